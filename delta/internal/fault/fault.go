@@ -1,0 +1,60 @@
+// Package fault is the error that says what went wrong in a load and what
+// happens next.
+package fault
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// ErrBusy means that someone else holds a lock. Nothing has failed: ask again.
+var ErrBusy = errors.New("busy: another load holds the lock")
+
+// Error is a classified failure.
+type Error struct {
+	Code events.Code
+	// Step is filled in as the error leaves the step.
+	Step events.Step
+	// Passing says that the same load may succeed later, unchanged.
+	Passing bool
+	Err     error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// New makes a lasting failure. The format is that of [fmt.Errorf].
+func New(code events.Code, format string, args ...any) error {
+	return &Error{Code: code, Err: fmt.Errorf(format, args...)}
+}
+
+// Unavailable makes a passing failure.
+func Unavailable(err error) error {
+	return &Error{Code: events.CodeUnavailable, Passing: true, Err: err}
+}
+
+// Of returns err with the class that it has, or else as an internal failure.
+// The message is all of err's, with the context that wrapping has added.
+func Of(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return &Error{Code: known.Code, Step: known.Step, Passing: known.Passing, Err: err}
+	}
+	if wire, ok := errors.AsType[*events.Error](err); ok {
+		return &Error{Code: wire.Code, Step: wire.Step, Err: errors.New(wire.Message)}
+	}
+	return &Error{Code: events.CodeInternal, Err: err}
+}
+
+// In marks err as having happened in step, unless it names a step already.
+func In(step events.Step, err error) error {
+	if err == nil {
+		return nil
+	}
+	e := Of(err)
+	if e.Step == "" {
+		e.Step = step
+	}
+	return e
+}

@@ -1,0 +1,49 @@
+package record
+
+import (
+	"context"
+
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+)
+
+// Files is the seam between a load and the reading of files.
+type Files interface {
+	// Open finds the files that the settings, and the request's file if any, name.
+	Open(ctx context.Context, settings definition.Copy, file string) (Dataset, error)
+}
+
+// Dataset is the files of one copy.
+type Dataset interface {
+	// Columns lists the first file's columns and those of name=value folders,
+	// under the names that copy.map gives them. Text formats have only Text.
+	Columns() []Field
+	// Match returns the entry of Columns that fills the staging column of this name.
+	Match(name string) (Field, bool)
+	// Infer is Columns with types guessed from the values, and the settings
+	// that the files were found to need.
+	Infer(ctx context.Context) ([]Field, definition.Copy, error)
+	// Read streams every file as rows of fields; a file that lacks one is an error.
+	// A bad row is an error too, unless reject, which is called from Next, returns nil.
+	Read(ctx context.Context, fields []Field, reject func(BadRow) error) (Reader, error)
+	Close() error
+}
+
+// Reader is the rows of a [Dataset].
+type Reader interface {
+	Rows
+	// Warnings is complete once Next has returned io.EOF.
+	Warnings() []string
+	Close() error
+}
+
+// BadRow is a row with a value that could not be converted.
+type BadRow struct {
+	// Err is a bad_file failure that names the file, line, column and value.
+	Err error
+	// Column and Value are the first at fault, or empty if the whole row is.
+	Column, Value string
+	// Values has the row by field, and Unreadable marks the ones that are
+	// missing from it. Both are valid only during the call.
+	Values     []Value
+	Unreadable []bool
+}

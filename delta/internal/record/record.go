@@ -1,0 +1,72 @@
+// Package record is the typed row that travels from a file to an engine's bulk load.
+package record
+
+import (
+	"time"
+
+	"golang.org/x/text/encoding"
+)
+
+// Kind is a family of column types, whatever an engine calls them.
+type Kind uint8
+
+// The kinds, each with the part of a [Value] that holds it.
+const (
+	Text      Kind = iota // Text
+	Bool                  // Int, 0 or 1
+	Integer               // Int
+	Decimal               // Text: plain digits, sign and point, rounded to the scale
+	Float                 // Float
+	Date                  // Time, at midnight UTC
+	Time                  // Time, on 0001-01-01 UTC
+	Timestamp             // Time, in UTC: a wall time with no zone
+	Instant               // Time, with its offset
+	UUID                  // Text, in the lower-case 8-4-4-4-12 form
+	Binary                // Bytes
+	Other                 // Text, for the server to read: xml, json and the like
+)
+
+// Field is a column and the values that it can hold. Drivers wrap, clamp and
+// cut what does not fit, so a reader must hand over nothing outside these limits.
+type Field struct {
+	Name string
+	Kind Kind
+	// Type is the column's type as the database spells it, for messages.
+	Type string
+
+	// Length limits Text and Binary; 0 is no limit. Text is measured in bytes
+	// of Charset if there is one, else in UTF-16 units if UTF16, else in characters.
+	Length int
+	UTF16  bool
+	// Charset is set when the column cannot hold every character.
+	Charset encoding.Encoding
+	// NoNUL is set when the column cannot hold the character U+0000.
+	NoNUL bool
+
+	// Min and Max limit an Integer. For a Decimal, if they differ, they limit
+	// the value times 10^Scale, which is how money is bounded.
+	Min, Max int64
+	// Precision and Scale are a Decimal's; a Precision of 0 is any number, unrounded.
+	// A Float's Precision is 24 or 53. The Scale of a time is its digits of a second.
+	Precision, Scale int
+	// Finite is set when a Float cannot be NaN or infinite.
+	Finite bool
+	// Earliest and Latest limit a Date, Timestamp or Instant, after rounding.
+	Earliest, Latest time.Time
+}
+
+// Value is one cell. Which part counts depends on its field's [Kind].
+type Value struct {
+	Null  bool
+	Int   int64
+	Float float64
+	Text  string
+	Bytes []byte
+	Time  time.Time
+}
+
+// Rows is a stream of rows.
+type Rows interface {
+	// Next returns the next row, which is valid until the next call, or io.EOF.
+	Next() ([]Value, error)
+}

@@ -1,0 +1,136 @@
+// Package events is deltaworker's wire contract: the request that asks for a
+// load and the CloudEvents that report on it. It does no I/O.
+package events
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The CloudEvent types.
+const (
+	TypeLoadRequested  = "io.deltaworker.load.requested.v1"
+	TypeTableChanged   = "io.deltaworker.table.changed.v1"
+	TypeTableUnchanged = "io.deltaworker.table.unchanged.v1"
+	TypeTableFailed    = "io.deltaworker.table.failed.v1"
+	TypeLoadCompleted  = "io.deltaworker.load.completed.v1"
+)
+
+// Batch is the data of table.changed and table.unchanged: one committed load
+// of one table.
+type Batch struct {
+	Table      string `json:"table"`
+	Connection string `json:"connection"`
+	Database   string `json:"database"`
+	Target     string `json:"target"`
+	DeltaTable string `json:"deltaTable"`
+	// Keys is empty when the table has none, and all its columns identify a row.
+	Keys []string `json:"keys"`
+	// History is false when the next load replaces this batch's rows.
+	History   bool      `json:"history"`
+	BatchNo   int64     `json:"__batchNo"`
+	BatchDate time.Time `json:"__batchDate"`
+	// PreviousBatchNo is the last batch that had rows, or 0.
+	PreviousBatchNo int64 `json:"previousBatchNo"`
+	// Applied is false when the batch went to the DeltaTable only.
+	Applied  bool     `json:"applied"`
+	RunLogID int64    `json:"runLogId"`
+	RunID    string   `json:"runId"`
+	Pipeline string   `json:"pipeline"`
+	Warnings []string `json:"warnings"`
+	Counts   Counts   `json:"counts"`
+	Location Location `json:"location"`
+	// Rows holds the whole batch or is absent; see the includeRows setting.
+	Rows []Row `json:"rows,omitempty"`
+}
+
+// Location spells out the tables that a reader of a batch needs. Each is the
+// parts of a name as the database has them, to be quoted and joined with dots.
+type Location struct {
+	// Delta is the DeltaTable.
+	Delta []string `json:"delta"`
+	// State is the table that has the latest BatchNo of each TableName.
+	State []string `json:"state"`
+}
+
+// Row is a row of a DeltaTable by column name, __rowState among them.
+type Row map[string]json.RawMessage
+
+// The values of __rowState.
+const (
+	RowInserted = 1
+	RowUpdated  = 2
+	RowDeleted  = 4
+)
+
+// Counts accounts for every row of a load:
+//
+//	Source = Inserted + Updated + Unchanged + Duplicates + Rejected
+//	Delta  = Inserted + Updated + Deleted
+type Counts struct {
+	Source     int64 `json:"source"`
+	Inserted   int64 `json:"inserted"`
+	Updated    int64 `json:"updated"`
+	Deleted    int64 `json:"deleted"`
+	Unchanged  int64 `json:"unchanged"`
+	Duplicates int64 `json:"duplicates"`
+	Rejected   int64 `json:"rejected"`
+	Delta      int64 `json:"delta"`
+}
+
+// Failure is the data of table.failed: a load that will not be tried again.
+type Failure struct {
+	Table      string `json:"table"`
+	Connection string `json:"connection"`
+	Database   string `json:"database"`
+	Target     string `json:"target,omitempty"`
+	// RunLogID is 0 when the failure could not be logged.
+	RunLogID int64  `json:"runLogId,omitempty"`
+	RunID    string `json:"runId"`
+	Pipeline string `json:"pipeline"`
+	Error    Error  `json:"error"`
+}
+
+// Completion is the data of load.completed: how a whole request ended.
+type Completion struct {
+	RunID    string   `json:"runId"`
+	Pipeline string   `json:"pipeline"`
+	Status   Status   `json:"status"`
+	Tables   []Result `json:"tables"`
+	// Error is set when the request was refused as a whole.
+	Error *Error `json:"error,omitempty"`
+}
+
+// Status is how a request ended.
+type Status string
+
+// A request has failed when it was refused or any of its tables failed.
+const (
+	StatusSucceeded Status = "succeeded"
+	StatusFailed    Status = "failed"
+)
+
+// Result is how one table of a request ended.
+type Result struct {
+	Table      string   `json:"table"`
+	Connection string   `json:"connection,omitempty"`
+	Database   string   `json:"database,omitempty"`
+	File       string   `json:"file,omitempty"`
+	Outcome    Outcome  `json:"outcome"`
+	BatchNo    int64    `json:"__batchNo,omitempty"`
+	RunLogID   int64    `json:"runLogId,omitempty"`
+	Counts     *Counts  `json:"counts,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+	Error      *Error   `json:"error,omitempty"`
+}
+
+// Outcome is the one-word form of a [Result].
+type Outcome string
+
+// The outcomes of a table.
+const (
+	OutcomeLoaded         Outcome = "loaded"
+	OutcomeAlreadyApplied Outcome = "alreadyApplied"
+	OutcomeSuperseded     Outcome = "superseded"
+	OutcomeFailed         Outcome = "failed"
+)
