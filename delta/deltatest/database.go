@@ -1,0 +1,142 @@
+// Package deltatest gives tests a scratch database on each engine, and lets
+// them write its tables and rows once, in T-SQL.
+package deltatest
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	_ "github.com/jackc/pgx/v5/stdlib"  // the driver "pgx"
+	_ "github.com/microsoft/go-mssqldb" // the driver "sqlserver"
+	_ "modernc.org/sqlite"              // the driver "sqlite"
+)
+
+// The engines.
+const (
+	SQLServer = "sqlserver"
+	Postgres  = "postgres"
+	SQLite    = "sqlite"
+)
+
+// Database is a scratch database with the schemas dbo and stg.
+type Database struct {
+	// Engine is [SQLServer], [Postgres] or [SQLite].
+	Engine string
+	// URL names this database, as DELTAWORKER_DB_URL would.
+	URL string
+	// SQL is the test's own pool, apart from that of the code under test.
+	SQL *sql.DB
+}
+
+// Each runs test as a subtest for each engine, in a database from [New].
+func Each(t *testing.T, test func(t *testing.T, db Database)) {
+	t.Helper()
+	for _, engine := range []string{SQLite, Postgres, SQLServer} {
+		t.Run(engine, func(t *testing.T) { test(t, New(t, engine)) })
+	}
+}
+
+// New creates a database and drops it when the test ends. A server is found
+// through DELTAWORKER_TEST_SQLSERVER_URL or DELTAWORKER_TEST_POSTGRES_URL; without
+// one the test is skipped, except that PostgreSQL is required where CI is set.
+func New(t testing.TB, engine string) Database {
+	t.Helper()
+	if engine == SQLite {
+		path := filepath.Join(t.TempDir(), "scratch.db")
+		pool := open(t, "sqlite", path+"?_pragma=busy_timeout(60000)&_pragma=foreign_keys(1)&_pragma=synchronous(off)")
+		return Database{Engine: engine, URL: "sqlite:" + path, SQL: pool}
+	}
+
+	address := serverURL(t, engine)
+	driver := map[string]string{SQLServer: "sqlserver", Postgres: "pgx"}[engine]
+	server := Database{Engine: engine, SQL: open(t, driver, address.String())}
+	name := "deltatest_" + strings.ToLower(rand.Text()[:12])
+	if err := server.insist("CREATE DATABASE " + name); err != nil {
+		t.Fatalf("create a scratch database: %v", err)
+	}
+	t.Cleanup(func() { server.drop(t, name) })
+
+	if engine == Postgres {
+		address.Path = "/" + name
+	} else {
+		query := address.Query()
+		query.Set("database", name)
+		address.RawQuery = query.Encode()
+	}
+	db := Database{Engine: engine, URL: address.String(), SQL: open(t, driver, address.String())}
+	if engine == Postgres {
+		db.Exec(t, "CREATE SCHEMA dbo")
+	}
+	db.Exec(t, "CREATE SCHEMA stg")
+	return db
+}
+
+// Babelfish reports whether the server speaks T-SQL without being Microsoft's.
+func (db Database) Babelfish(t testing.TB) bool {
+	t.Helper()
+	return db.Engine == SQLServer && strings.Contains(db.Value(t, "SELECT @@VERSION"), "Babelfish")
+}
+
+func serverURL(t testing.TB, engine string) *url.URL {
+	t.Helper()
+	variable := "DELTAWORKER_TEST_" + strings.ToUpper(engine) + "_URL"
+	text := os.Getenv(variable)
+	switch {
+	case engine != SQLServer && engine != Postgres:
+		t.Fatalf("there is no engine %q", engine)
+	case text == "" && engine == Postgres && os.Getenv("CI") != "":
+		t.Fatalf("%s is not set, and CI may not skip PostgreSQL", variable)
+	case text == "":
+		t.Skipf("skipped on %s: %s is not set", engine, variable)
+	}
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" {
+		t.Fatalf("%s must have the form %s://user:password@host:port", variable, engine)
+	}
+	return address
+}
+
+func open(t testing.TB, driver, address string) *sql.DB {
+	t.Helper()
+	pool, err := sql.Open(driver, address)
+	if err != nil {
+		t.Fatalf("open %s: %v", driver, err)
+	}
+	t.Cleanup(func() {
+		if err := pool.Close(); err != nil {
+			t.Errorf("close %s: %v", driver, err)
+		}
+	})
+	return pool
+}
+
+func (db Database) drop(t testing.TB, name string) {
+	t.Helper()
+	statement := "DROP DATABASE " + name
+	if db.Engine == Postgres {
+		statement += " WITH (FORCE)"
+	}
+	if err := db.insist(statement); err != nil {
+		t.Errorf("drop the scratch database; is a connection to it still open? %v", err)
+	}
+}
+
+// insist repeats a CREATE or DROP DATABASE. Servers refuse them while another
+// is running, or until they have noticed that the last client has left.
+func (db Database) insist(statement string) error {
+	const attempts = 10
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval = 100 * time.Millisecond
+	ctx := context.Background() // The test's own has ended by the time of its cleanup.
+	_, err := backoff.Retry(ctx, func() (sql.Result, error) { return db.SQL.ExecContext(ctx, statement) },
+		backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
+	return err
+}
