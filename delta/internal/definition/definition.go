@@ -10,6 +10,9 @@ import (
 	"github.com/deltaworker/deltaworker/events"
 )
 
+// DefaultConnection is the connection that needs no entry in the tables file.
+const DefaultConnection = "default"
+
 // Table is how one table is loaded, with every default filled in that does not
 // depend on the database.
 type Table struct {
@@ -101,6 +104,8 @@ type Origin struct {
 	Lines map[string]int
 	// Inline is true for a definition that a request carried.
 	Inline bool
+	// Dir is what a relative copy.path starts from; empty is the working directory.
+	Dir string
 }
 
 // Default returns the definition that has nothing set but its name.
@@ -108,7 +113,7 @@ func Default(name string) Table {
 	return Table{
 		Name:             name,
 		Enabled:          true,
-		Connection:       "default",
+		Connection:       DefaultConnection,
 		Deletes:          true,
 		UpdateTarget:     true,
 		History:          true,

@@ -1,0 +1,117 @@
+package definition
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+// check reports the fields that are each well formed but do not go together.
+func (r *reader) check(t *Table) {
+	r.checkTables(t)
+	r.checkKeys(t)
+	r.checkColumns(t)
+	if t.OnlyNewer && t.NewestBy == "" && !r.faulty["newestBy"] {
+		r.object("onlyNewer", "needs newestBy, the column that tells which row is newer; add it, or remove onlyNewer")
+	}
+}
+
+// object reports a field that has no problem yet.
+func (r *reader) object(field, format string, args ...any) {
+	if !r.faulty[field] {
+		r.report(cmp.Or(r.origin.Lines[field], r.origin.Lines[""]), field, format, args...)
+	}
+}
+
+func (r *reader) checkTables(t *Table) {
+	if t.Target == "" {
+		r.object("target", "is missing; name the table to keep up to date, such as dbo.Customer")
+	}
+	if t.Source == "" && t.Copy == nil && !r.faulty["copy"] {
+		r.object("source", "is missing; name the staging table or view, such as stg.Customer, or add copy to read files")
+	}
+	// Names that differ in case may be two tables; only the database can tell.
+	roles := map[engine.Name]string{}
+	for _, table := range [][2]string{{"target", t.Target}, {"source", t.Source}, {"delta", t.Delta}} {
+		name, err := engine.ParseName(table[1])
+		if err != nil {
+			continue
+		}
+		if other, taken := roles[name]; taken {
+			r.object(table[0], "%s is also the %s; source, target and delta must be three tables", name, other)
+		}
+		roles[name] = table[0]
+	}
+}
+
+func (r *reader) checkKeys(t *Table) {
+	marked := slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Key })
+	if marked && t.Keys != nil && len(t.Keys) == 0 {
+		r.object("keys", "[] means no keys, but a column has key: true; remove one of the two")
+	}
+	if t.SoftDelete != "" && slices.Contains(t.Keys, t.SoftDelete) {
+		r.object("softDelete", "%s is a key; name a flag or timestamp column of the target", Quote(t.SoftDelete))
+	}
+	fromPrimaryKey := t.Keys == nil && t.Columns == nil
+	if marked || len(t.Keys) > 0 || fromPrimaryKey || r.faulty["keys"] || r.faulty["columns"] {
+		return
+	}
+	mend := "needs keys; list them in keys"
+	if t.Keys == nil {
+		mend += " (with columns, the target's primary key is not assumed)"
+	}
+	if !t.Deletes {
+		r.object("deletes", "false %s", mend)
+	}
+	if t.SoftDelete != "" {
+		r.object("softDelete", "%s", mend)
+	}
+	if t.NewestBy != "" {
+		r.object("newestBy", "%s", mend)
+	}
+}
+
+func (r *reader) checkColumns(t *Table) {
+	if t.Compare != nil && len(t.Compare) == 0 {
+		r.object("compare", "is empty, so no change would be seen; list the columns, or leave it out for all")
+	}
+	compared := map[string]bool{}
+	for _, name := range t.Compare {
+		compared[name] = true
+	}
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+		switch {
+		case column.Compare == nil:
+		case *column.Compare:
+			compared[column.Name] = true
+		case compared[column.Name]:
+			r.object("compare", "%s has compare: false in columns; remove one of the two", Quote(column.Name))
+		}
+	}
+	for _, name := range t.Ignore {
+		if compared[name] {
+			r.object("ignore", "%s is also to be compared; remove one of the two", Quote(name))
+		}
+	}
+	if t.Columns != nil && !r.faulty["columns"] {
+		r.checkListed("keys", t.Keys, names)
+		r.checkListed("compare", t.Compare, names)
+		r.checkListed("ignore", t.Ignore, names)
+	}
+}
+
+func (r *reader) checkListed(field string, names, columns []string) {
+	for _, name := range names {
+		if !r.faulty[field] && Find(columns, name) < 0 {
+			r.object(field, "%s is not among columns; add it there, or %s", Quote(name), Suggest(name, columns))
+		}
+	}
+}
+
+// Find is the index of a name among names: exactly first, then ignoring case. It is -1 when there is none.
+func Find(names []string, name string) int {
+	return engine.Pick(names, func(candidate string) string { return candidate }, name)
+}

@@ -1,0 +1,120 @@
+package definition
+
+import (
+	"math"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+)
+
+var copyFields = fields[Copy]{
+	"path":       func(c *Copy, v value) { c.Path = v.path() },
+	"map":        func(c *Copy, v value) { c.Map = v.columnMap() },
+	"format":     func(c *Copy, v value) { c.Format = v.format() },
+	"delimiter":  func(c *Copy, v value) { c.Delimiter = v.delimiter() },
+	"encoding":   func(c *Copy, v value) { c.Encoding = v.encoding() },
+	"decimal":    func(c *Copy, v value) { c.Decimal = v.decimalMark() },
+	"dateFormat": func(c *Copy, v value) { c.DateFormat = v.filled() },
+	"nulls":      func(c *Copy, v value) { c.Nulls = v.nulls() },
+	"marker":     func(c *Copy, v value) { c.Marker = v.marker() },
+	"preCopy":    func(c *Copy, v value) { c.PreCopy = v.filled() },
+	"maxErrors":  func(c *Copy, v value) { c.MaxErrors = v.count(math.MaxInt32) },
+}
+
+func (v value) copySettings() *Copy {
+	settings := &Copy{}
+	copyFields.read(settings, v, "a set of fields, as in {path: lake/customer}")
+	if settings.Path == "" && v.node.Kind == yaml.MappingNode && !v.faulty["copy.path"] {
+		v.report(v.line, "copy.path", "is missing; name the file, folder, glob or URL to copy from")
+	}
+	return settings
+}
+
+func (v value) path() string {
+	path := v.filled()
+	// Only the file's author may read the worker's environment: not a row's, nor a request's.
+	if v.line > 0 {
+		path = v.expand(path)
+	}
+	if path == "" || strings.Contains(path, "://") || filepath.IsAbs(path) {
+		return path
+	}
+	absolute, err := filepath.Abs(filepath.Join(v.origin.Dir, path))
+	if err != nil {
+		v.fail("%v; give the whole path", err)
+	}
+	return absolute
+}
+
+func (v value) columnMap() map[string]string {
+	columns, filledBy := map[string]string{}, map[string]string{}
+	for _, e := range v.entries("pairs, as in {FileColumn: StagingColumn}") {
+		column := e.identifier()
+		if other, taken := filledBy[column]; taken {
+			e.fail("%s and %s both fill %s; remove one", Quote(other), Quote(e.key), Quote(column))
+		}
+		columns[e.key], filledBy[column] = column, e.key
+	}
+	return columns
+}
+
+func (v value) format() string {
+	switch squeeze(v.word()) {
+	case "ndjson", "jsonlines":
+		return "jsonl"
+	}
+	return v.choice("csv", "tsv", "jsonl", "parquet")
+}
+
+func (v value) delimiter() string {
+	if v.word() == "tab" || v.word() == `\t` {
+		return "\t"
+	}
+	if utf8.RuneCountInString(v.node.Value) != 1 || strings.ContainsAny(v.node.Value, "\"\r\n\x00") {
+		v.want(`tab, or one character in quotes such as ";" or "|"`)
+	}
+	return v.node.Value
+}
+
+func (v value) decimalMark() string {
+	if v.node.Value != "." && v.node.Value != "," {
+		v.want(`"." or ",", with the quotes`)
+	}
+	return v.node.Value
+}
+
+var codePage = regexp.MustCompile(`^(?:cp-?)?(125\d)$`)
+
+func (v value) encoding() string {
+	name := codePage.ReplaceAllString(v.word(), "windows-$1")
+	if name == "utf-8-bom" || name == "utf-8-sig" {
+		return "utf-8"
+	}
+	if _, err := htmlindex.Get(name); err == nil {
+		return name
+	}
+	if known, err := ianaindex.IANA.Encoding(name); err != nil || known == nil {
+		v.want("an encoding such as utf-8, utf-16le, windows-1252 or iso-8859-1")
+	}
+	return name
+}
+
+func (v value) nulls() []string {
+	words := []string{}
+	for _, item := range v.items() {
+		words = append(words, item.text())
+	}
+	return words
+}
+
+func (v value) marker() string {
+	if !filepath.IsLocal(v.node.Value) {
+		v.want("the name of a file in the folder, such as _SUCCESS")
+	}
+	return v.node.Value
+}

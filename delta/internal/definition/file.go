@@ -1,0 +1,142 @@
+package definition
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// File is the contents of a tables file.
+type File struct {
+	// Connections always starts with the default one.
+	Connections []Connection
+	Tables      []Table
+}
+
+// NoFile is the configuration when there is no tables file.
+func NoFile() File { return File{Connections: []Connection{{Name: DefaultConnection}}} }
+
+// ConnectionNames lists the connections in order.
+func (f File) ConnectionNames() []string {
+	names := make([]string, len(f.Connections))
+	for i, c := range f.Connections {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Connect gives a table's connection the spelling that the file has for it, or
+// reports that there is no such connection.
+func (f File) Connect(t *Table) error {
+	names := f.ConnectionNames()
+	i := Find(names, t.Connection)
+	if i < 0 {
+		return t.Invalid("connection", "%q is not under connections in the tables file; %s", t.Connection, Suggest(t.Connection, names))
+	}
+	t.Connection = names[i]
+	return nil
+}
+
+// ReadFile reads a tables file. The error has all of its problems, one to a
+// line, and the File beside it has the connections and tables that had none.
+func ReadFile(path string) (File, error) {
+	r := newReader(Origin{Place: path, Dir: filepath.Dir(path)}, "")
+	text, err := readText(path)
+	if err != nil {
+		r.report(0, "", "%v; check the path of the tables file", err)
+		return NoFile(), r.err()
+	}
+	root, line, err := parseYAML(text)
+	if err != nil {
+		r.report(line, "", "%v", err)
+	}
+	if root == nil {
+		return NoFile(), r.err()
+	}
+	return r.file(r.at(root, "", root.Line))
+}
+
+func (r *reader) file(root value) (File, error) {
+	var connections, tables []entry
+	r.secret = root.node.Kind == yaml.ScalarNode
+	for _, e := range root.entries("a file that starts with tables:") {
+		e.field = e.key
+		switch {
+		case strings.HasPrefix(e.key, "x-"): // a place for YAML anchors
+		case e.key != "connections" && e.key != "tables":
+			e.field = ""
+			e.fail("unknown field %s; %s", Quote(e.key), misplaced(e.key))
+		case isNull(e.node):
+		case e.key == "connections":
+			r.secret = true
+			connections = e.named("connections by name, as in tenants: {url: …}")
+			r.secret = false
+		default:
+			tables = e.named("definitions by name, as in customer: {source: …, target: …}")
+		}
+	}
+
+	file, problems := NoFile(), []error{r.err()}
+	// declared has the faulty connections too, so that their tables are not blamed for them.
+	declared := NoFile()
+	for _, e := range connections {
+		c, err := readConnection(e, r.origin)
+		problems = append(problems, err)
+		if c.Name == DefaultConnection {
+			file.Connections[0].Databases = c.Databases
+			continue
+		}
+		declared.Connections = append(declared.Connections, c)
+		if err == nil {
+			file.Connections = append(file.Connections, c)
+		}
+	}
+	for _, e := range tables {
+		own := tableReader(e.key, r.origin)
+		t, err := own.table(e.key, own.at(e.node, "", e.line))
+		err = errors.Join(err, declared.Connect(&t))
+		problems = append(problems, err)
+		if err == nil && file.Connect(&t) == nil {
+			file.Tables = append(file.Tables, t)
+		}
+	}
+	return file, errors.Join(problems...)
+}
+
+func misplaced(key string) string {
+	if nearest := Nearest(key, []string{"connections", "tables"}); nearest != "" {
+		return Suggest(key, []string{nearest})
+	}
+	return "a file has only connections and tables; indent a table's name under tables:, and its fields under its name"
+}
+
+// named is entries for things that are looked up by name, which ignores case.
+func (v value) named(what string) []entry {
+	var unique []entry
+	seen := map[string]string{}
+	for _, e := range v.entries(what) {
+		if other, taken := seen[strings.ToLower(e.key)]; taken {
+			e.fail("%s and %s differ only in case; rename one", Quote(other), Quote(e.key))
+			continue
+		}
+		unique, seen[strings.ToLower(e.key)] = append(unique, e), e.key
+	}
+	return unique
+}
+
+// readText reads a file as UTF-8. Its errors leave out the path, which may be
+// a secret that was put into a _FILE variable by mistake.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(filepath.Clean(path))
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	if err != nil {
+		return nil, err
+	}
+	return toUTF8(data)
+}
