@@ -64,9 +64,11 @@ func tableEvent(kind, table, connection, database, target string) (e event.Event
 	return e, strings.Join([]string{topic(kind), RoutingWord(table), RoutingWord(connection), RoutingWord(database)}, ".")
 }
 
-func seal[Data Batch | Failure | Completion](e event.Event, routingKey, runID string, trace Trace, data Data) (Message, error) {
+func seal[Data Request | Batch | Failure | Completion](e event.Event, routingKey, runID string, trace Trace, data Data) (Message, error) {
 	e.SetID(rand.Text())
-	e.SetTime(time.Now().UTC())
+	if e.Time().IsZero() {
+		e.SetTime(time.Now().UTC())
+	}
 	for name, value := range map[string]string{"correlationid": runID, "traceparent": trace.Parent, "tracestate": trace.State} {
 		if value != "" {
 			e.SetExtension(name, value)

@@ -1,9 +1,36 @@
 package events
 
-import "encoding/json"
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+)
 
 // AllTables, as a request's only table, stands for every enabled one.
 const AllTables = "*"
+
+// DefaultPipeline is the pipeline of a request that names none.
+const DefaultPipeline = "default"
+
+// MaxRequestBytes is the size of the largest request, as it arrives.
+const MaxRequestBytes = 1 << 20
+
+const (
+	maxTables = 1000
+	maxDepth  = 32
+	// These are the sizes of the columns that keep them.
+	maxRunID = 64
+	maxName  = 128
+	maxFile  = 1024
+)
 
 // Request is the data of load.requested.
 type Request struct {
@@ -17,6 +44,11 @@ type Request struct {
 	Force bool `json:"force,omitempty"`
 	// Atomic loads the tables in one transaction.
 	Atomic bool `json:"atomic,omitempty"`
+
+	// Time and Trace belong to the CloudEvent around the data, and may be zero.
+	// Time decides whether a file has come late.
+	Time  time.Time `json:"-"`
+	Trace Trace     `json:"-"`
 }
 
 // Table is one entry of a request's list of tables.
@@ -32,4 +64,113 @@ type Table struct {
 	// Definition is a JSON object with the fields of a table definition, or
 	// nil. On the wire those fields stand beside the ones above.
 	Definition json.RawMessage
+}
+
+// Validate checks all that can be checked without the table definitions.
+// Its error is an [*Error].
+func (r Request) Validate() error {
+	for _, err := range []error{
+		checkText("runId", r.RunID, maxRunID),
+		checkText("pipeline", r.Pipeline, maxName),
+		checkText("connection", r.Connection, maxName),
+		checkText("database", r.Database, maxName),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	if err := checkTableCount(len(r.Tables)); err != nil {
+		return err
+	}
+	for i, table := range r.Tables {
+		if err := table.validate(fmt.Sprintf("tables[%d]", i)); err != nil {
+			return err
+		}
+		switch {
+		case table.Name != AllTables:
+		case len(r.Tables) > 1:
+			return invalid(`tables: "*" means every table, so it must be the only entry`)
+		case r.Force || table.Force:
+			return invalid(`force cannot be used with "*": name the tables whose delete guard should be lifted`)
+		case !table.onlyName():
+			return invalid(`tables: "*" takes no other fields: name the table that they are for`)
+		}
+	}
+	return nil
+}
+
+// Message makes the request's load.requested, with a new id. Its time is now,
+// unless the request has one.
+func (r Request) Message() (Message, error) {
+	if err := r.Validate(); err != nil {
+		return Message{}, err
+	}
+	// Left empty, they would take their values from the event's id and source.
+	r.RunID, r.Pipeline = cmp.Or(r.RunID, rand.Text()), cmp.Or(r.Pipeline, DefaultPipeline)
+	e := event.New()
+	e.SetType(TypeLoadRequested)
+	e.SetSource("/deltaworker/request")
+	e.SetTime(r.Time.UTC())
+	message, err := seal(e, topic(TypeLoadRequested), r.RunID, r.Trace, r)
+	if err != nil {
+		return Message{}, err
+	}
+	return message, checkSize(message.Body)
+}
+
+func (t Table) validate(place string) error {
+	switch {
+	case t.Name == "" && t.Definition == nil:
+		return invalid("%s has no name: give the name of a table, or a whole definition with a target", place)
+	case t.ExpectRows != nil && *t.ExpectRows < 0:
+		return invalid("%s.expectRows is %d: it cannot be negative", place, *t.ExpectRows)
+	}
+	if err := checkText(place+".name", t.Name, maxName); err != nil {
+		return err
+	}
+	return checkText(place+".file", t.File, maxFile)
+}
+
+func (t Table) onlyName() bool {
+	return t.File == "" && t.ExpectRows == nil && !t.Force && t.Definition == nil
+}
+
+func checkSize(body []byte) error {
+	if len(body) > MaxRequestBytes {
+		return invalid("the request is over the limit of 1 MiB: split it, or name tables instead of defining them")
+	}
+	return nil
+}
+
+func checkTableCount(n int) error {
+	switch {
+	case n == 0:
+		return invalid(`tables is missing or empty: list the tables to load, or ["*"] for all`)
+	case n > maxTables:
+		return invalid(`tables has %d entries, over the limit of 1,000 tables a request: split it, or use ["*"]`, n)
+	}
+	return nil
+}
+
+func checkText(field, value string, limit int) error {
+	switch {
+	case width(value) > limit:
+		return invalid("%s has %d characters, over the limit of %d", field, width(value), limit)
+	case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
+		return invalid("%s is %q: it cannot hold control characters or bytes that are not UTF-8", field, value)
+	}
+	return nil
+}
+
+// width counts characters as nvarchar does, where an emoji is two.
+func width(text string) int {
+	n := 0
+	for _, r := range text {
+		n += utf16.RuneLen(r)
+	}
+	return n
+}
+
+func invalid(format string, args ...any) error {
+	return &Error{Code: CodeInvalidRequest, Step: StepRequest, Message: fmt.Sprintf(format, args...)}
 }
