@@ -195,6 +195,12 @@ func (v value) items() []value {
 	if v.node.Kind != yaml.SequenceNode {
 		return []value{v}
 	}
+	// No engine has as many columns, and checking a list takes the square of its length.
+	const longestList = 4096
+	if len(v.node.Content) > longestList {
+		v.fail("has more than %d entries; shorten it", longestList)
+		return nil
+	}
 	items := make([]value, len(v.node.Content))
 	for i, node := range v.node.Content {
 		items[i] = v.at(node, v.field, node.Line)

@@ -1,0 +1,50 @@
+# Every field, each with a value that is not its default.
+connections:
+  tenants:
+    url: "postgres://loader@db.example/main"
+    databases: [client_*, shared]
+tables:
+  customer:
+    title: Kunder på Røros
+    description: |
+      Every night.
+    enabled: false
+    connection: tenants
+    source: stg.Customer
+    target: "[dbo].[Customer List]"
+    delta: etl.Customers
+    columns:
+      - {name: Id, key: true}
+      - {name: Name, type: "nvarchar(50)", collation: Latin1_General_CI_AI, compare: true}
+      - Company
+      - Modified
+    keys: [Id]
+    compare: [Name, Company]
+    ignore: [Modified]
+    newestBy: Modified
+    onlyNewer: true
+    deletes: false
+    deleteWithin: [Company]
+    softDelete: Gone
+    updateTarget: false
+    history: false
+    daysToKeep: 7
+    beforeImage: true
+    includeRows: 10
+    maxDeletePercent: 12.5
+    maxRejects: 0
+    onNewColumn: add
+    createTarget: true
+    timeout: 5m
+    copy:
+      path: lake/customer
+      map: {Kundnr: Id}
+      format: csv
+      delimiter: ";"
+      encoding: windows-1252
+      decimal: ","
+      dateFormat: dd.MM.yyyy
+      nulls: [NULL, N/A]
+      marker: _SUCCESS
+      preCopy: DELETE FROM stg.Customer
+      maxErrors: 3
