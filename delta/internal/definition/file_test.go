@@ -164,6 +164,8 @@ func TestProblemsOfTheFile(t *testing.T) {
 		"tables:\n  a:\n    target: [dbo].[A]":                        "single quotes around a quoted name",
 		"tables:\n  a:\n    copy:\n      path: \"C:\\lake\"":          `:4: not valid YAML (found unknown escape character); put a path with \ in single quotes`,
 		"connections:\n  a: {url: ${URL}}":                            "quotes around a variable",
+		"tables:\n  a:\n    source:\u00a0x\n    target: y":            "no-break spaces",
+		"```yaml\ntables:":                                            "remove the lines of backticks",
 		"tables: {}\n---\ntables: {}":                                 ":2: a second document",
 		"tables:\n  a: {}\n  a: {}":                                   `:3: tables: "a" is given twice`,
 		"tables:\n  a: {}\n  A: {}":                                   `:3: tables: "a" and "A" differ only in case`,

@@ -61,8 +61,10 @@ var yamlSlips = []struct {
 	mend  string
 }{
 	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`^( *|[^#:]*:)\x{a0}`), "replace the no-break spaces, which come with text copied from a web page"},
+	{regexp.MustCompile("^```"), "remove the lines of backticks"},
 	{regexp.MustCompile(`^[^#]*: +(\[[^\]]*\]|"[^"]*")\.`), "put single quotes around a quoted name, as in '[dbo].[Order Lines]'"},
-	{regexp.MustCompile(`^[^#]*: +"[^"]*\\[^"t]`), `put a path with \ in single quotes, not double`},
+	{regexp.MustCompile(`^[^#]*: +"[^"]*\\[^"tu]`), `put a path with \ in single quotes, not double`},
 	{regexp.MustCompile(`^[^#]*: +[*%@]`), "put quotes around a value that starts with *, % or @"},
 	{regexp.MustCompile(`^[^#"']*\{[^"']*\$\{`), `put quotes around a variable inside { }, as in "${URL}"`},
 }
@@ -75,10 +77,10 @@ func explainYAML(text []byte, err error) (int, error) {
 			line = n
 		}
 	}
-	// The parser names the start of the block at fault, so the slip may be further down.
+	// The parser names the line after the slip, or the start of the block that has it.
 	for i, content := range strings.Split(string(text), "\n") {
 		for _, slip := range yamlSlips {
-			if i+1 >= line && slip.looks.MatchString(content) {
+			if i+1 >= line-1 && slip.looks.MatchString(content) {
 				return i + 1, fmt.Errorf("not valid YAML (%s); %s", cause, slip.mend)
 			}
 		}
