@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/htmlindex"
@@ -65,7 +64,7 @@ func (v value) columnMap() map[string]string {
 
 func (v value) format() string {
 	switch squeeze(v.word()) {
-	case "ndjson", "jsonlines":
+	case "ndjson", "json", "jsonlines":
 		return "jsonl"
 	}
 	return v.choice("csv", "tsv", "jsonl", "parquet")
@@ -75,8 +74,8 @@ func (v value) delimiter() string {
 	if v.word() == "tab" || v.word() == `\t` {
 		return "\t"
 	}
-	if utf8.RuneCountInString(v.node.Value) != 1 || strings.ContainsAny(v.node.Value, "\"\r\n\x00") {
-		v.want(`tab, or one character in quotes such as ";" or "|"`)
+	if v.node.Value == "" || strings.ContainsAny(v.node.Value, "\"\r\n\x00") {
+		v.want(`tab, or text in quotes such as ";" or "|"`)
 	}
 	return v.node.Value
 }

@@ -83,7 +83,7 @@ var wrongFields = []struct {
 	{`"copy": {}`, "copy.path: is missing", true},
 	{`"copy": {"paht": "x"}`, `copy: unknown field "paht"; did you mean "path"?`, true},
 	{`"copy": {"path": "x", "format": "xlsx"}`, "copy.format: must be one of", true},
-	{`"copy": {"path": "x", "delimiter": "||"}`, "copy.delimiter: must be", true},
+	{`"copy": {"path": "x", "delimiter": "\n"}`, "copy.delimiter: must be", true},
 	{`"copy": {"path": "x", "decimal": ";"}`, "copy.decimal: must be", true},
 	{`"copy": {"path": "x", "encoding": "klingon"}`, "copy.encoding: must be", false},
 	{`"copy": {"path": "x", "marker": "../done"}`, "copy.marker: must be", false},
