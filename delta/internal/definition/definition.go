@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
 	"github.com/deltaworker/deltaworker/events"
 )
 
@@ -78,22 +79,8 @@ const (
 	FailOnNewColumn OnNewColumn = "fail"
 )
 
-// Copy says how the source is filled from files. Settings left empty are detected.
-type Copy struct {
-	// Path is a URL or a local path, already resolved against the tables file.
-	Path string
-	// Map takes a file's column to a staging column.
-	Map        map[string]string
-	Format     string
-	Delimiter  string
-	Encoding   string
-	Decimal    string
-	DateFormat string
-	Nulls      []string
-	Marker     string
-	PreCopy    string
-	MaxErrors  int64
-}
+// Copy says how the source is filled from files.
+type Copy = record.Copy
 
 // Origin is where a definition was written, for error messages.
 type Origin struct {

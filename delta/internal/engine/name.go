@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -89,4 +90,15 @@ func Pick[Item any](items []Item, nameOf func(Item) string, name string) int {
 		return -1
 	}
 	return found
+}
+
+// Shorten keeps a name within limit bytes. The end of a longer one gives way
+// to a hash, so that names stay apart.
+func Shorten(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("_%x", sum[:4])
+	return strings.ToValidUTF8(name[:limit-len(suffix)], "") + suffix
 }

@@ -1,15 +1,28 @@
 package record
 
-import (
-	"context"
+import "context"
 
-	"github.com/deltaworker/deltaworker/delta/internal/definition"
-)
+// Copy says how the source is filled from files. Settings left empty are detected.
+type Copy struct {
+	// Path is a URL or a local path, already resolved against the tables file.
+	Path string
+	// Map takes a file's column to a staging column.
+	Map        map[string]string
+	Format     string
+	Delimiter  string
+	Encoding   string
+	Decimal    string
+	DateFormat string
+	Nulls      []string
+	Marker     string
+	PreCopy    string
+	MaxErrors  int64
+}
 
 // Files is the seam between a load and the reading of files.
 type Files interface {
 	// Open finds the files that the settings, and the request's file if any, name.
-	Open(ctx context.Context, settings definition.Copy, file string) (Dataset, error)
+	Open(ctx context.Context, settings Copy, file string) (Dataset, error)
 }
 
 // Dataset is the files of one copy.
@@ -21,7 +34,7 @@ type Dataset interface {
 	Match(name string) (Field, bool)
 	// Infer is Columns with types guessed from the values, and the settings
 	// that the files were found to need.
-	Infer(ctx context.Context) ([]Field, definition.Copy, error)
+	Infer(ctx context.Context) ([]Field, Copy, error)
 	// Read streams every file as rows of fields; a file that lacks one is an error.
 	// A bad row is an error too, unless reject, which is called from Next, returns nil.
 	Read(ctx context.Context, fields []Field, reject func(BadRow) error) (Reader, error)

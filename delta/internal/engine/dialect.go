@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+)
+
+// Dialect writes one engine's SQL. It needs no connection.
+type Dialect interface {
+	Words
+	Types
+	Values
+	Grammar() *Grammar
+}
+
+// Words turns names and constants into SQL.
+type Words interface {
+	// Quote is a column, schema or index name.
+	Quote(name string) SQL
+	Table(name Name) SQL
+	// Own is how the engine spells a name that the worker chooses.
+	Own(name string) string
+	// Param is the placeholder of a statement's nth argument, from 1.
+	Param(n int) SQL
+	// Literal is text as a constant, for statements that take no arguments.
+	Literal(text string) SQL
+	// Time is a UTC time as a constant.
+	Time(t time.Time) SQL
+}
+
+// Types makes and relates column types.
+type Types interface {
+	// ParseType reads a type as a user wrote it. Every engine also understands
+	// the common T-SQL names.
+	ParseType(text string) (Type, error)
+	// Collated is t with a collation that a user named.
+	Collated(t Type, collation string) (Type, error)
+	// Declare is t as it stands in CREATE TABLE, collation included.
+	Declare(t Type) SQL
+	// Widen returns a type that holds all of have and of want, which is have
+	// itself if that will do. It returns false when there is none.
+	Widen(have, want Type) (Type, bool)
+	// KeyType is the type in which values of t are matched: t, if it has an equals sign.
+	KeyType(t Type) Type
+}
+
+// Values writes expressions.
+type Values interface {
+	// Convert returns an error if no value of the one type can become the other.
+	Convert(x SQL, from, to Type) (Conversion, error)
+	// Exact returns expressions that are all equal for two values only if the
+	// values are identical. They can be grouped and ordered, and are NULL when x is.
+	// It is x alone when that is enough.
+	Exact(x SQL, t Type) []SQL
+	// ByCollation is x, to be compared by t's collation.
+	ByCollation(x SQL, t Type) SQL
+	// MatchNull is a = b with NULL equal to NULL, in a form that a join can hash or seek on.
+	MatchNull(a, b SQL, t Type) SQL
+	// Excerpt is the first [ExcerptLength] characters of x as text.
+	Excerpt(x SQL, t Type) SQL
+	// Readable is x in a form that a [Cell] can scan.
+	Readable(x SQL, t Type) SQL
+}
+
+// ExcerptLength is how much of a value is quoted in a reject or a message.
+const ExcerptLength = 200
+
+// Conversion is a value in another type.
+type Conversion struct {
+	// Value never raises an error: it is NULL where the value does not fit.
+	Value SQL
+	// Fallible is false when every value fits.
+	Fallible bool
+	// Setup, if set, must have run on the connection.
+	Setup SQL
+}
+
+// Grammar is the statements and clauses that engines spell differently. Each
+// is a template for [Fill], with the slots that its comment lists.
+type Grammar struct {
+	// Count counts {value} without overflowing.
+	Count SQL
+	// Descending orders {value} from the greatest, NULL last.
+	Descending SQL
+	// Top is SELECT {query}, stopped after {rows}.
+	Top SQL
+	// Steady follows a table's alias to keep the table in one state until the
+	// commit; Consistent, for the one statement.
+	Steady, Consistent SQL
+	// SlowFullJoin is set where two joins cost less than one FULL JOIN.
+	SlowFullJoin bool
+
+	// WorkPrefix starts the name of a temporary table.
+	WorkPrefix SQL
+	// CreateWork: {table}, {columns}.
+	CreateWork SQL
+	// Analyze tells the planner that {table} has been filled. It may be empty.
+	Analyze SQL
+	// IndexWork is for planners that will not index a work table for
+	// themselves: {name} without the prefix, {columns}. It may be empty.
+	IndexWork SQL
+
+	// CreateSchema: {schema}, also as {schemaText}, and the plain statement as
+	// {createText}. It is empty where there are no schemas.
+	CreateSchema SQL
+	// AddColumn and RetypeColumn: {table}, {column}, {type}. RetypeColumn also
+	// has {bareType}, with no collation, and leaves the column nullable.
+	AddColumn, RetypeColumn SQL
+	// CreateIndex, ClusterIndex and DropIndex: {index}, {schema}, {table}, {columns}.
+	// ClusterIndex is for a new table that is mostly read by those columns.
+	CreateIndex, ClusterIndex, DropIndex SQL
+	// Truncate: {table}.
+	Truncate SQL
+
+	// Update sets {assignments} in {table} AS t from {changes} AS d on {match}.
+	Update SQL
+	// Delete removes the rows of {table} AS t that {keys} AS d has on {match}.
+	// It may use the table's {locator}, and that {locatorOfT}.
+	Delete SQL
+	// UpdateWork sets {assignments} in {table} AS w {where}; DeleteWork removes those rows.
+	UpdateWork, DeleteWork SQL
+	// InsertIdentity inserts {query} into {columns} of {table}, an identity among them.
+	InsertIdentity SQL
+
+	Ledger LedgerGrammar
+}
+
+// LedgerGrammar is the part of a [Grammar] that the worker's own tables need.
+type LedgerGrammar struct {
+	// Serial declares a primary key that numbers itself.
+	Serial SQL
+	// AddSerial gives {table} such a {column}, numbering its rows; {index} is a free name.
+	AddSerial SQL
+	// InsertSerial inserts {values} into {columns} of {table} and selects the new {serial}.
+	InsertSerial SQL
+	// Now is a column default: the time in UTC.
+	Now SQL
+	// LogRun creates the {procedure}, also as {procedureText}, that writes to {runLog}. It may be empty.
+	LogRun SQL
+	// MirrorBatch notes {batchNo} and {batchDate} on the DeltaTable itself, and
+	// MirroredBatch selects that number. They have it as {tableText}, and in
+	// parts as {schemaText} and {nameText}. Both may be empty.
+	MirrorBatch, MirroredBatch SQL
+}
+
+// Ref is the name by which statements reach a table, temporary or not.
+func Ref(d Dialect, t *Table) SQL {
+	if t.Work {
+		return d.Grammar().WorkPrefix + SQL(t.Name.Table) // work tables have the worker's own, plain names
+	}
+	return d.Table(t.Name)
+}
+
+// MustType is the engine's form of a T-SQL type that the worker itself names.
+func MustType(d Dialect, tsql SQL) Type {
+	t, err := d.ParseType(string(tsql))
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+// TypeFor is the type of a column made for a file's field.
+func TypeFor(d Dialect, f record.Field) (Type, error) {
+	name := SQL("nvarchar(max)")
+	switch f.Kind {
+	case record.Bool:
+		name = "bit"
+	case record.Integer:
+		name = "bigint"
+	case record.Decimal:
+		if f.Precision > 0 {
+			name = "decimal(" + Int(f.Precision) + "," + Int(f.Scale) + ")"
+		}
+	case record.Float:
+		name = "float"
+	case record.Date:
+		name = "date"
+	case record.Time:
+		name = "time"
+	case record.Timestamp:
+		name = "datetime2"
+	case record.Instant:
+		name = "datetimeoffset"
+	case record.UUID:
+		name = "uniqueidentifier"
+	case record.Binary:
+		name = "varbinary(max)"
+	case record.Text, record.Other:
+	}
+	return d.ParseType(string(name))
+}

@@ -1,0 +1,53 @@
+// Package engine is the seam between the rules of a load and a database. An
+// engine supplies only what differs: its catalogue, locks, bulk load, error
+// classes and [Dialect].
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+)
+
+// Engine is one database on one kind of server.
+type Engine interface {
+	Dialect() Dialect
+	// Session runs statements outside any transaction.
+	Session() Session
+	Identify(ctx context.Context) (Identity, error)
+	// Databases lists the databases that the same login could open.
+	Databases(ctx context.Context) ([]string, error)
+	// Tables lists the tables and views of a schema.
+	Tables(ctx context.Context, schema string) ([]Name, error)
+	// Describe finds a table or view, exactly first and then ignoring case.
+	// One that is not there comes back Missing.
+	Describe(ctx context.Context, s Session, name Name) (*Table, error)
+
+	// Begin returns [fault.ErrBusy] if it cannot have the locks in time.
+	Begin(ctx context.Context, intent Intent) (*Tx, error)
+
+	// Field says which values Bulk can put into a column.
+	Field(column Column) (record.Field, error)
+	// Bulk streams rows into the columns that table lists, and counts them.
+	Bulk(ctx context.Context, tx *Tx, table *Table, rows record.Rows) (int64, error)
+
+	Close() error
+}
+
+// Identity is what a connection says of itself.
+type Identity struct {
+	Database string
+	// Schema is where a name without one is looked for.
+	Schema string
+}
+
+// Intent is what a transaction needs before it starts.
+type Intent struct {
+	// Locks are taken in order and held to the end, against every worker on this database.
+	Locks []string
+	// Wait limits the wait for each lock; 0 waits until the context ends.
+	Wait time.Duration
+	// Steady lists the tables that must be seen in one state throughout.
+	Steady []Name
+}

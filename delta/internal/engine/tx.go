@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// rollbackLimit is how long a rollback may take before the connection is
+// dropped instead, which leaves the server to finish it.
+const rollbackLimit = 10 * time.Second
+
+// Tx is a transaction on a connection of its own, with its locks.
+type Tx struct {
+	Session
+	Conn *sql.Conn
+
+	// Finish, which the engine sets, commits or rolls back.
+	Finish func(ctx context.Context, commit bool) error
+	// Unlock, if the engine sets it, frees locks that outlive the transaction.
+	// It is called once, whatever has happened.
+	Unlock func(ctx context.Context) error
+
+	done bool
+}
+
+// Pin takes a connection from the pool for a transaction that the engine is about to begin.
+func Pin(ctx context.Context, pool *sql.DB, classify func(error) error) (*Tx, error) {
+	session := Session{Classify: classify, Timeout: DefaultTimeout}
+	limited, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	conn, err := pool.Conn(limited)
+	if err != nil {
+		return nil, session.Explain(ctx, err)
+	}
+	session.Runner = conn
+	return &Tx{Session: session, Conn: conn}, nil
+}
+
+// Commit ends the transaction. It ignores cancellation, since to interrupt a
+// commit is to lose its outcome.
+func (t *Tx) Commit(ctx context.Context) error {
+	err := t.end(ctx, true, DefaultTimeout)
+	if errors.Is(err, context.DeadlineExceeded) || err != nil && fault.Of(err).Code == events.CodeTimeout {
+		return fault.Unavailable(errors.New("the server did not answer the commit"))
+	}
+	return err
+}
+
+// Rollback undoes the transaction, unless it has ended.
+func (t *Tx) Rollback(ctx context.Context) {
+	_ = t.end(ctx, false, rollbackLimit) // on failure the connection is dropped, which undoes it too
+}
+
+// Sever closes the connection under the transaction, for when the driver has
+// been left in the middle of a message. Rollback must still be called.
+func (t *Tx) Sever() {
+	_ = t.Conn.Raw(func(conn any) error { // it fails only if the connection is closed already
+		if closer, ok := conn.(io.Closer); ok {
+			return closer.Close()
+		}
+		return nil
+	})
+}
+
+func (t *Tx) end(ctx context.Context, commit bool, limit time.Duration) (err error) {
+	if t.done {
+		return nil
+	}
+	t.done = true
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer cancel()
+	if t.Finish != nil {
+		err = t.Explain(ctx, t.Finish(ctx, commit))
+	}
+	clean := err == nil
+	if t.Unlock != nil && t.Unlock(ctx) != nil {
+		clean = false
+	}
+	if !clean {
+		// This is how database/sql is told not to use a connection again.
+		_ = t.Conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+	_ = t.Conn.Close()
+	return err
+}
+
+// FinishBySQL is a Finish for engines whose transactions are plain statements.
+func (t *Tx) FinishBySQL(ctx context.Context, commit bool) error {
+	if commit {
+		return t.Exec(ctx, "COMMIT")
+	}
+	return t.Exec(ctx, "ROLLBACK")
+}
+
+// Pool sets a pool's limits. Idle connections are kept, since a login is dear,
+// but not for long, since a worker may serve hundreds of databases.
+func Pool(pool *sql.DB) *sql.DB {
+	pool.SetMaxIdleConns(8)
+	pool.SetConnMaxIdleTime(2 * time.Minute)
+	return pool
+}
