@@ -64,19 +64,26 @@ func New(t testing.TB, engine string) Database {
 	}
 	t.Cleanup(func() { server.drop(t, name) })
 
+	db := Database{Engine: engine}
 	if engine == Postgres {
 		address.Path = "/" + name
-	} else {
-		query := address.Query()
-		query.Set("database", name)
-		address.RawQuery = query.Encode()
-	}
-	db := Database{Engine: engine, URL: address.String(), SQL: open(t, driver, address.String())}
-	if engine == Postgres {
+		db.URL = address.String()
+		// A cached statement would fail once a test has altered its table.
+		db.SQL = open(t, driver, with(*address, "default_query_exec_mode", "describe_exec"))
 		db.Exec(t, "CREATE SCHEMA dbo")
+	} else {
+		db.URL = with(*address, "database", name)
+		db.SQL = open(t, driver, db.URL)
 	}
 	db.Exec(t, "CREATE SCHEMA stg")
 	return db
+}
+
+func with(address url.URL, parameter, value string) string {
+	query := address.Query()
+	query.Set(parameter, value)
+	address.RawQuery = query.Encode()
+	return address.String()
 }
 
 // Babelfish reports whether the server speaks T-SQL without being Microsoft's.
