@@ -1,0 +1,185 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+	"github.com/deltaworker/deltaworker/delta/stage/internal/format"
+	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
+)
+
+// converter turns a cursor's cells into values. A column's spelling is settled
+// by the first value that can be read in only one way. Only when a doubtful
+// value comes before that are the files read ahead.
+type converter struct {
+	*cursor
+	columns []value.Column
+	// proofs has what values have shown about each column; surveyed is set once all have been seen.
+	proofs   []proof
+	surveyed bool
+	// inferred has a warning for each column whose day and month had to be told apart.
+	inferred []string
+}
+
+type proof struct {
+	mark  value.Mark
+	order value.Order
+	// text is the value that showed it.
+	text string
+}
+
+func (d *dataset) newConverter(ctx context.Context, fields []record.Field) *converter {
+	c := &converter{cursor: d.newCursor(ctx, fields), proofs: make([]proof, len(fields))}
+	for _, field := range fields {
+		c.columns = append(c.columns, value.Column{Field: field, Nulls: d.settings.Nulls, Mark: d.settings.mark, Dates: d.settings.dates})
+	}
+	return c
+}
+
+// convertNext fills row. A row that is bad in itself is returned as such; an error ends the copy.
+func (c *converter) convertNext(ctx context.Context, row []record.Value) (*record.BadRow, error) {
+	cells, err := c.next()
+	if err != nil {
+		if _, bad := errors.AsType[format.RowError](err); !bad {
+			return nil, err
+		}
+		for i := range row {
+			row[i] = record.Value{Null: true}
+		}
+		return &record.BadRow{Err: err, Values: row, Unreadable: slices.Repeat([]bool{true}, len(row))}, nil
+	}
+
+	var bad *record.BadRow
+	for i, cell := range cells {
+		problem := c.columns[i].Convert(cell, &row[i])
+		if problem == nil {
+			continue
+		}
+		if errors.Is(problem, value.ErrOpen) {
+			if err := c.settle(ctx, i, cell); err != nil {
+				return nil, err
+			}
+			if problem = c.columns[i].Convert(cell, &row[i]); problem == nil {
+				continue
+			}
+		}
+		if errors.Is(problem, value.ErrSpelling) {
+			setting, given := c.setting(i)
+			if given == "" {
+				// Rejecting just this row would leave the doubtful ones read by a guess.
+				return nil, c.failCell(i, cell, fmt.Errorf("%w, such as %s; mend it, or set %s to say which is right", problem, show(c.proofs[i].text), setting))
+			}
+			problem = fmt.Errorf("does not fit %s, which is %q", setting, given)
+		}
+		if bad == nil {
+			bad = &record.BadRow{
+				Err: c.failCell(i, cell, problem), Column: c.fields[i].Name, Value: strings.ToValidUTF8(cell.Text, "\ufffd"),
+				Values: row, Unreadable: make([]bool, len(row)),
+			}
+		}
+		row[i], bad.Unreadable[i] = record.Value{Null: true}, true
+	}
+	return bad, nil
+}
+
+func (c *converter) failCell(i int, cell value.Cell, problem error) error {
+	return c.fail(fmt.Errorf("%s, column %q: %s %w", c.table.Place(), c.fields[i].Name, show(cell.Text), problem))
+}
+
+func isNumber(kind record.Kind) bool {
+	return kind == record.Integer || kind == record.Decimal || kind == record.Float
+}
+
+func isDate(kind record.Kind) bool {
+	return kind == record.Date || kind == record.Timestamp || kind == record.Instant
+}
+
+// setting names what governs a column's spelling, and gives its value.
+func (c *converter) setting(i int) (name, given string) {
+	if isNumber(c.fields[i].Kind) {
+		return "copy.decimal", c.dataset.settings.Decimal
+	}
+	return "copy.dateFormat", c.dataset.settings.DateFormat
+}
+
+// observe notes what a cell proves about its column, and reports whether the column now has a proof.
+func (c *converter) observe(i int, cell value.Cell) bool {
+	p := &c.proofs[i]
+	if p.text != "" {
+		return true
+	}
+	text, null := c.columns[i].Content(cell)
+	switch kind := c.fields[i].Kind; {
+	case null || cell.Form == value.Exact:
+	case isNumber(kind):
+		p.mark = value.MarkOf(text)
+	case isDate(kind):
+		p.order = value.OrderOf(text)
+	}
+	if p.mark != 0 || p.order != "" {
+		p.text = strings.Clone(text)
+	}
+	return p.text != ""
+}
+
+// settle decides the spelling of column i, which cell needs.
+func (c *converter) settle(ctx context.Context, i int, cell value.Cell) error {
+	if !c.observe(i, cell) && !c.surveyed {
+		c.surveyed = true
+		err := c.dataset.newCursor(ctx, c.fields).each(func(cells []value.Cell) bool {
+			for j, cell := range cells {
+				c.observe(j, cell)
+			}
+			c.surveyed = c.proofs[i].text == ""
+			return c.surveyed
+		})
+		if err != nil {
+			return err
+		}
+	}
+
+	column, p := &c.columns[i], &c.proofs[i]
+	if isDate(column.Field.Kind) {
+		if column.Dates.Order = p.order; p.order == "" {
+			return c.failCell(i, cell, errors.New("could have the day or the month first, and no value in the column tells which; set copy.dateFormat to dd/MM/yyyy or MM/dd/yyyy"))
+		}
+		c.inferred = append(c.inferred, fmt.Sprintf("column %q was read as %s, going by %s; set copy.dateFormat, since the next file may not tell",
+			column.Field.Name, p.order.Pattern(), show(p.text)))
+		return nil
+	}
+	if column.Mark = p.mark; p.mark == 0 {
+		column.Mark = c.usualMark(column.Field, cell.Text)
+	}
+	if column.Mark == 0 {
+		return c.failCell(i, cell, errors.New(`could have decimals or thousands, and no value in the column tells which; set copy.decimal to "." or ","`))
+	}
+	return nil
+}
+
+// usualMark settles a column that has only numbers like 1.234 or 1,234, where
+// all else about the file points one way. Otherwise it leaves the mark open.
+func (c *converter) usualMark(field record.Field, text string) value.Mark {
+	elsewhere := func(mark value.Mark) bool {
+		return slices.ContainsFunc(c.proofs, func(p proof) bool { return p.mark == mark })
+	}
+	delimiter := strings.TrimSpace(c.table.Found().Delimiter)
+	switch whole, hasPoint := field.Kind == record.Integer, strings.Contains(text, "."); {
+	case elsewhere(value.Comma):
+		if whole && hasPoint && !elsewhere(value.Point) {
+			return value.Comma
+		}
+	case !hasPoint:
+		if whole && delimiter == "," {
+			return value.Point
+		}
+	case delimiter == ",", c.table.Found().Format != format.CSV, elsewhere(value.Point):
+		return value.Point
+	case delimiter != ";" && !whole && (field.Kind == record.Float || field.Precision == 0 || field.Scale >= 3):
+		return value.Point
+	}
+	return 0
+}

@@ -1,0 +1,64 @@
+package stage
+
+import (
+	"context"
+	"slices"
+
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+	"github.com/deltaworker/deltaworker/delta/stage/internal/format"
+	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
+)
+
+// Infer reads every row, since a type guessed from a sample fails the first load.
+func (d *dataset) Infer(ctx context.Context) ([]record.Field, definition.Copy, error) {
+	found := d.settings.Copy
+	if found.Format == "" {
+		found.Format = d.found.Format
+	}
+	if d.found.Format == format.Parquet {
+		return slices.DeleteFunc(slices.Clone(d.columns), func(f record.Field) bool { return f.Kind == record.Other }), found, nil
+	}
+
+	guesses := make([]value.Guess, len(d.columns))
+	for i := range guesses {
+		guesses[i].Mark = d.settings.mark
+	}
+	text := value.Column{Nulls: d.settings.Nulls}
+	c := d.newCursor(ctx, d.columns)
+	err := c.each(func(cells []value.Cell) bool {
+		for i, cell := range cells {
+			if content, null := text.Content(cell); !null {
+				guesses[i].Add(content, d.settings.dates)
+			}
+		}
+		return true
+	})
+	if err != nil {
+		return nil, found, err
+	}
+
+	fields := make([]record.Field, len(guesses))
+	var marks, orders []string
+	for i, guess := range guesses {
+		fields[i] = guess.Field(d.columns[i].Name)
+		if isNumber(fields[i].Kind) && guess.Mark != 0 {
+			marks = append(marks, string(rune(guess.Mark)))
+		}
+		if isDate(fields[i].Kind) && guess.Order != "" {
+			orders = append(orders, guess.Order.Pattern())
+		}
+	}
+	agree(&found.Decimal, marks)
+	agree(&found.DateFormat, orders)
+	agree(&found.Delimiter, c.delimiters)
+	agree(&found.Encoding, c.encodings)
+	return fields, found, nil
+}
+
+// agree fills an empty setting if all the findings are the same.
+func agree(setting *string, findings []string) {
+	if findings = slices.Compact(findings); *setting == "" && len(findings) == 1 {
+		*setting = findings[0]
+	}
+}

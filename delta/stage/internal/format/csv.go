@@ -1,0 +1,196 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
+)
+
+// splitter cuts CSV into rows and cells. encoding/csv will not do: it cannot tell
+// an empty field from "", rewrites \r\n inside quotes, and has no limit on a row.
+type splitter struct {
+	*text
+	delimiter string
+	cells     []value.Cell
+	// start is the line on which the last row began; closed is whether a line end followed it.
+	start  int64
+	closed bool
+}
+
+var (
+	errPartial    = errors.New("the row goes on beyond the window")
+	errOpenQuote  = errors.New("a quote is never closed; the file may be cut off")
+	errAfterQuote = RowError{errors.New(`there is text after a closing quote; inside quotes, write a quote as ""`)}
+)
+
+// next returns the next row that is not blank.
+func (s *splitter) next() ([]value.Cell, error) {
+	for {
+		s.start = s.line
+		if s.unread == "" && s.ended() {
+			return nil, io.EOF
+		}
+		switch err := s.split(); {
+		case errors.Is(err, errPartial):
+			if err := s.extend(); err != nil {
+				return nil, err
+			}
+		case err != nil:
+			return nil, err
+		case filled(s.cells) > 0:
+			return s.cells, nil
+		}
+	}
+}
+
+// split takes one row off unread, unless it fails with errPartial.
+func (s *splitter) split() (problem error) {
+	rest, ended, lines := s.unread, s.ended(), int64(1)
+	s.cells = s.cells[:0]
+	for {
+		var cell value.Cell
+		if rest != "" && rest[0] == '"' {
+			var closed bool
+			if cell.Text, rest, closed = cutQuoted(rest); !closed && ended {
+				return errOpenQuote
+			} else if !closed {
+				return errPartial
+			}
+			cell.Form, lines = value.Quoted, lines+countLines(cell.Text)
+		}
+		end := s.endOfField(rest)
+		switch {
+		case end == 0:
+		case cell.Form != value.Quoted:
+			cell = value.Cell{Text: rest[:end], Form: value.Plain}
+		case !isBlank(rest[:end]):
+			problem = errAfterQuote
+		}
+		if len(s.cells) > maxColumns { // one more, for a delimiter at the end of the line
+			return errWide
+		}
+		s.cells, rest = append(s.cells, cell), rest[end:]
+
+		if rest != "" && rest[0] != '\n' && rest[0] != '\r' {
+			rest = rest[len(s.delimiter):]
+			continue
+		}
+		whole := ended
+		if s.closed = rest != ""; s.closed {
+			rest, whole = cutLineEnd(rest, ended)
+		}
+		if !whole {
+			return errPartial
+		}
+		s.unread, s.line = rest, s.line+lines
+		return problem
+	}
+}
+
+func (s *splitter) endOfField(text string) int {
+	first := s.delimiter[0]
+	for i := range len(text) {
+		if c := text[i]; c == '\n' || c == '\r' || c == first && (len(s.delimiter) == 1 || strings.HasPrefix(text[i:], s.delimiter)) {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func cutQuoted(text string) (content, rest string, closed bool) {
+	rest = text[1:]
+	for doubled := false; ; doubled, rest = true, rest[1:] {
+		if _, rest, closed = strings.Cut(rest, `"`); !closed {
+			return "", "", false
+		}
+		if rest == "" || rest[0] != '"' {
+			if content = text[1 : len(text)-len(rest)-1]; doubled {
+				content = strings.ReplaceAll(content, `""`, `"`)
+			}
+			return content, rest, true
+		}
+	}
+}
+
+// filled is the number of cells up to the last that has something in it.
+func filled(cells []value.Cell) int {
+	n := len(cells)
+	for n > 0 && cells[n-1].Form != value.Quoted && isBlank(cells[n-1].Text) {
+		n--
+	}
+	return n
+}
+
+// csvTable is a CSV or TSV file, from the row after its header.
+type csvTable struct {
+	splitter
+	columns []record.Field
+	// widest is how many fields a row may have, if those beyond the columns are empty.
+	widest int
+	doubts []string
+	// last is the first cell of the last row.
+	last string
+}
+
+func openCSV(t *text, o Options) (Table, error) {
+	l, err := findLayout(t, o)
+	if err != nil {
+		return nil, err
+	}
+	table := &csvTable{splitter: splitter{text: t, delimiter: l.delimiter}, widest: l.widest()}
+	var header []value.Cell
+	for table.start < l.headerLine() {
+		// What stands above the header need not be good CSV.
+		if header, err = table.next(); err != nil && (table.start >= l.headerLine() || !errors.Is(err, errAfterQuote)) {
+			if errors.Is(err, io.EOF) {
+				return nil, ErrEmpty
+			}
+			return nil, fmt.Errorf("%s: %w", table.Place(), err)
+		}
+	}
+	for _, cell := range header[:named(header)] {
+		table.columns = append(table.columns, record.Field{Name: strings.TrimSpace(cell.Text)})
+	}
+	if len(table.columns) > maxColumns {
+		return nil, errWide
+	}
+	if l.spaced() {
+		table.doubts = []string{fmt.Sprintf("a space follows every delimiter and is kept in the text; set copy.delimiter to %q to drop it", l.delimiter+" ")}
+	}
+	return table, nil
+}
+
+func (t *csvTable) Next() ([]value.Cell, error) {
+	cells, err := t.next()
+	if err != nil {
+		return nil, err
+	}
+	want := len(t.columns)
+	switch {
+	case len(cells) < want && !t.closed:
+		return nil, fmt.Errorf("the last row has only %d of %d fields; the file may be cut off", len(cells), want)
+	case len(cells) < want, len(cells) > t.widest, named(cells[want:]) > 0:
+		return nil, RowError{fmt.Errorf("the row has %d fields and the header %d; quote text that has a %q in it, or set copy.delimiter", len(cells), want, t.delimiter)}
+	}
+	t.last = cells[0].Text
+	return cells[:want], nil
+}
+
+func (t *csvTable) Found() Found {
+	found := t.found(CSV)
+	found.Delimiter, found.Doubts = t.delimiter, append(found.Doubts, t.doubts...)
+	switch strings.TrimSuffix(Fold(t.last), ":") {
+	case "total", "totals", "grandtotal", "sum":
+		found.Doubts = append(found.Doubts, fmt.Sprintf("the last row starts with %q and was loaded like the others; remove it if it holds totals", t.last))
+	}
+	return found
+}
+
+func (t *csvTable) Columns() []record.Field { return t.columns }
+func (t *csvTable) Keep([]int) error        { return nil }
+func (t *csvTable) Place() Place            { return Place{"line", t.start} }
+func (t *csvTable) Close()                  {}

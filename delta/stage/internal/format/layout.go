@@ -1,0 +1,205 @@
+package format
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
+)
+
+// layout is one way to read the start of a CSV file: a delimiter and a header row.
+type layout struct {
+	delimiter string
+	rows      []sampleRow
+	header    int
+}
+
+type sampleRow struct {
+	line int64
+	// cells is nil if the row is not good CSV.
+	cells []value.Cell
+}
+
+// findLayout picks the delimiter and the header from the text's first window.
+// A wrong pick cannot misread a file: the columns are then not found by name.
+func findLayout(t *text, o Options) (layout, error) {
+	// The comma is last, as the one most likely to be in the text by chance.
+	delimiters := []string{"\t", ";", "|", ","}
+	if hint := cutSepLine(t); o.Delimiter != "" {
+		delimiters = []string{o.Delimiter}
+	} else if hint != "" {
+		delimiters = []string{hint}
+	}
+
+	var layouts []layout
+	best := layout{delimiter: delimiters[len(delimiters)-1]}
+	for _, delimiter := range delimiters {
+		l, err := sample(*t, delimiter)
+		if err != nil {
+			return l, err
+		}
+		l.header = l.likelyHeader()
+		if layouts = append(layouts, l); l.fit() > best.fit() || best.fit() == 0 {
+			best = l
+		}
+	}
+
+	// Names that are expected overrule the shape, which a title or a lone column can mislead.
+	found := best.expected(o.Expected)
+	for _, l := range layouts {
+		for l.header = range l.rows {
+			if n := l.expected(o.Expected); n > found && (found == 0 || l.headerLine() <= best.headerLine()) && (n > 1 || len(l.rows[l.header].cells) == 1 && l.delimiter == best.delimiter) {
+				best, found = l, n
+			}
+		}
+	}
+	return best, nil
+}
+
+// cutSepLine removes the line by which Excel is told the delimiter, and returns that.
+func cutSepLine(t *text) string {
+	end := strings.IndexAny(t.unread, "\r\n")
+	if end < 0 {
+		return ""
+	}
+	line := []rune(strings.ReplaceAll(t.unread[:end], `"`, ""))
+	if len(line) < len("sep=;") || !strings.EqualFold(string(line[:4]), "sep=") || strings.Trim(string(line[5:]), ",;\t ") != "" {
+		return ""
+	}
+	t.unread, _ = cutLineEnd(t.unread[end:], true)
+	t.line++
+	return string(line[4])
+}
+
+// sample splits the first rows of a copy of the window.
+func sample(window text, delimiter string) (layout, error) {
+	const enoughRows = 100
+	if window.err == nil {
+		window.err = errPartial
+	}
+	l, s := layout{delimiter: delimiter}, splitter{text: &window, delimiter: delimiter}
+	for len(l.rows) < enoughRows {
+		cells, err := s.next()
+		if errors.Is(err, errWide) && len(l.rows) == 0 {
+			return l, err
+		}
+		if err != nil && !errors.Is(err, errAfterQuote) {
+			if len(l.rows) == 0 { // reading it for real will tell what is wrong, if anything
+				l.rows = []sampleRow{{line: s.start}}
+			}
+			break
+		}
+		l.rows = append(l.rows, sampleRow{s.start, slices.Clone(cells)})
+	}
+	return l, nil
+}
+
+// likelyHeader is the first row that names as many columns as the data fills.
+func (l layout) likelyHeader() int {
+	widths, usual := map[int]int{}, 0
+	for _, row := range l.rows {
+		if widths[len(row.cells)]++; widths[len(row.cells)] >= widths[usual] {
+			usual = len(row.cells)
+		}
+	}
+	most := 0
+	for _, row := range l.rows {
+		if len(row.cells) == usual {
+			most = max(most, countNames(row.cells))
+		}
+	}
+	for i, row := range l.rows {
+		names := countNames(row.cells)
+		// pandas leaves its first column without a name.
+		if names > 1 && isBlank(row.cells[0].Text) && names+1 == named(row.cells) && names+1 == most {
+			names++
+		}
+		if names >= most {
+			if i > 0 && countFigures(row.cells)*2 >= names {
+				break
+			}
+			return i
+		}
+	}
+	return 0
+}
+
+// fit is high when the header has several columns and the rows below have the same.
+func (l layout) fit() float64 {
+	if len(l.rows) == 0 || named(l.rows[l.header].cells) < 2 {
+		return 0
+	}
+	width, alike := named(l.rows[l.header].cells), 0
+	for _, row := range l.rows[l.header:] {
+		if len(row.cells) >= width && named(row.cells) <= width {
+			alike++
+		}
+	}
+	return float64(alike) + float64(width)/(2*maxColumns)
+}
+
+func (l layout) expected(names map[string]bool) int {
+	found := map[string]bool{}
+	for _, cell := range l.rows[l.header].cells {
+		if name := Fold(cell.Text); names[name] {
+			found[name] = true
+		}
+	}
+	return len(found)
+}
+
+func (l layout) headerLine() int64 { return l.rows[l.header].line }
+
+// widest allows for a delimiter at the end of the header, or at the end of every
+// row. At the end of only some, it is more likely a comma in a text.
+func (l layout) widest() int {
+	header := len(l.rows[l.header].cells)
+	if header == 0 {
+		return maxColumns + 1
+	}
+	data := l.rows[l.header+1:]
+	if len(data) < 2 || slices.ContainsFunc(data, func(row sampleRow) bool { return len(row.cells) != header+1 }) {
+		return header
+	}
+	return header + 1
+}
+
+// spaced reports whether a space follows every delimiter.
+func (l layout) spaced() bool {
+	rows := l.rows[l.header:]
+	return len(rows) > 1 && !slices.ContainsFunc(rows, func(row sampleRow) bool {
+		return len(row.cells) < 2 || slices.ContainsFunc(row.cells[1:], func(cell value.Cell) bool {
+			return cell.Form != value.Plain || cell.Text[0] != ' '
+		})
+	})
+}
+
+// named is the number of cells up to the last that has text.
+func named(cells []value.Cell) int {
+	n := len(cells)
+	for n > 0 && isBlank(cells[n-1].Text) {
+		n--
+	}
+	return n
+}
+
+func countNames(cells []value.Cell) (n int) {
+	for _, cell := range cells {
+		if !isBlank(cell.Text) {
+			n++
+		}
+	}
+	return n
+}
+
+// countFigures counts the numbers and dates, which a header has few of.
+func countFigures(cells []value.Cell) (n int) {
+	for _, cell := range cells {
+		if !isBlank(cell.Text) && !strings.ContainsFunc(cell.Text, unicode.IsLetter) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,221 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// blobs is a folder in a container of Azure Storage.
+type blobs struct {
+	client    *container.Client
+	url, root string
+}
+
+func (b *blobs) Close() error { return nil }
+
+func (b *blobs) show(name string) string { return b.url + path.Join("/", b.root, name) }
+
+func (b *blobs) blob(name string) *blob.Client {
+	return b.client.NewBlobClient(path.Join(b.root, name))
+}
+
+// prefix is how the names of a folder's blobs begin.
+func (b *blobs) prefix(folder string) string {
+	return strings.TrimPrefix(path.Join(b.root, folder)+"/", "./")
+}
+
+func (b *blobs) stat(ctx context.Context, name string) (entry, error) {
+	if name == "." {
+		return entry{name: name, folder: true}, nil
+	}
+	properties, err := b.blob(name).GetProperties(ctx, nil)
+	if err == nil {
+		return entry{name: name, folder: standsForFolder(properties.Metadata), size: valueOf(properties.ContentLength), version: string(valueOf(properties.ETag))}, nil
+	}
+	if err = b.fault(ctx, name, err); !errors.Is(err, fs.ErrNotExist) {
+		return entry{}, err
+	}
+	// Without a hierarchical namespace a folder is only the start of other names.
+	pages := b.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: new(b.prefix(name)), MaxResults: new(int32(1))})
+	for pages.More() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return entry{}, b.fault(ctx, name, err)
+		}
+		if len(valueOf(page.Segment).BlobItems) > 0 {
+			return entry{name: name, folder: true}, nil
+		}
+	}
+	return entry{}, fs.ErrNotExist
+}
+
+func (b *blobs) list(ctx context.Context, folder string) ([]entry, error) {
+	const pageSize = 1000
+	prefix := b.prefix(folder)
+	pages := b.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{
+		Prefix: &prefix, MaxResults: new(int32(pageSize)), Include: container.ListBlobsInclude{Metadata: true},
+	})
+	var entries []entry
+	add := func(fullName *string, e entry) error {
+		base := strings.TrimSuffix(strings.TrimPrefix(valueOf(fullName), prefix), "/")
+		if base == "" && !e.folder {
+			return nil // some tools mark a folder by an empty blob that ends in a slash
+		}
+		if base == "." || !fs.ValidPath(base) {
+			return badFile("the blob name %q has an empty part or only dots; rename it", valueOf(fullName))
+		}
+		e.name = path.Join(folder, base)
+		entries = append(entries, e)
+		return nil
+	}
+	for pages.More() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, b.fault(ctx, folder, err)
+		}
+		segment := valueOf(page.Segment)
+		for _, below := range segment.BlobPrefixes {
+			err = errors.Join(err, add(below.Name, entry{folder: true}))
+		}
+		for _, item := range segment.BlobItems {
+			if properties := valueOf(item.Properties); !standsForFolder(item.Metadata) {
+				err = errors.Join(err, add(item.Name, entry{size: valueOf(properties.ContentLength), version: string(valueOf(properties.ETag))}))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+// standsForFolder recognises the empty blob by which Data Lake and Hadoop keep a folder.
+func standsForFolder(metadata map[string]*string) bool {
+	for key, value := range metadata {
+		if strings.EqualFold(key, "hdi_isfolder") {
+			return strings.EqualFold(valueOf(value), "true")
+		}
+	}
+	return false
+}
+
+func valueOf[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}
+
+// fault classifies an error of the SDK, whose own messages may hold a SAS.
+func (b *blobs) fault(ctx context.Context, name string, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	response, answered := errors.AsType[*azcore.ResponseError](err)
+	if !answered {
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err
+		}
+		return fault.Unavailable(fmt.Errorf("read %q: %w", b.show(name), err))
+	}
+	answer := fmt.Errorf("read %q: Azure Storage answered %d %s", b.show(name), response.StatusCode, response.ErrorCode)
+	switch status := response.StatusCode; {
+	case status == http.StatusNotFound:
+		return fs.ErrNotExist
+	case status == http.StatusPreconditionFailed:
+		return changed(b.show(name))
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, response.ErrorCode == "PublicAccessNotPermitted":
+		return fault.New(events.CodePermission, "%w; DELTAWORKER_AZURE_KEY, DELTAWORKER_AZURE_SAS or DELTAWORKER_AZURE_ENTRA_ID must give the rights to read and list", answer)
+	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		return fault.Unavailable(answer)
+	}
+	return badFile("%w", answer)
+}
+
+func (b *blobs) open(ctx context.Context, e entry) (Content, error) {
+	download := func(part blob.HTTPRange) (io.ReadCloser, error) {
+		// Every request names the version that was listed, so parts of two versions never mix.
+		response, err := b.blob(e.name).DownloadStream(ctx, &blob.DownloadStreamOptions{
+			Range: part,
+			AccessConditions: &blob.AccessConditions{
+				ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(e.version))},
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
+		return response.NewRetryReader(ctx, nil), nil
+	}
+	explain := func(err error) error {
+		if err = b.fault(ctx, e.name, err); errors.Is(err, fs.ErrNotExist) {
+			return changed(b.show(e.name))
+		}
+		return err
+	}
+	return &blobFile{size: e.size, download: download, explain: explain}, nil
+}
+
+// blobFile downloads nothing until it is read, and for Parquet only the parts that are.
+type blobFile struct {
+	size     int64
+	download func(blob.HTTPRange) (io.ReadCloser, error)
+	explain  func(error) error
+	body     io.ReadCloser
+}
+
+func (f *blobFile) Read(p []byte) (n int, err error) {
+	if f.size == 0 {
+		return 0, io.EOF
+	}
+	if f.body == nil {
+		// Asking for a range stops net/http from unpacking a blob that has Content-Encoding: gzip.
+		if f.body, err = f.download(blob.HTTPRange{Count: f.size}); err != nil {
+			return 0, f.explain(err)
+		}
+	}
+	if n, err = f.body.Read(p); err != nil && err != io.EOF { //nolint:errorlint // only the bare EOF is the end of the blob
+		err = f.explain(err)
+	}
+	return n, err
+}
+
+func (f *blobFile) ReadAt(p []byte, offset int64) (int, error) {
+	count := min(int64(len(p)), f.size-offset)
+	if count <= 0 || offset < 0 {
+		return 0, io.EOF
+	}
+	body, err := f.download(blob.HTTPRange{Offset: offset, Count: count})
+	if err != nil {
+		return 0, f.explain(err)
+	}
+	defer body.Close()
+	n, err := io.ReadFull(body, p[:count])
+	switch {
+	case err != nil:
+		return n, f.explain(err)
+	case n < len(p):
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (f *blobFile) Close() error {
+	if f.body == nil {
+		return nil
+	}
+	return f.body.Close()
+}

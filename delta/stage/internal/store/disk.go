@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// disk is a local folder. [os.Root] keeps every link inside it, even one that
+// is swapped between the search and the reading.
+type disk struct{ *os.Root }
+
+// openDisk opens the folder of a path, and returns the pattern for what is wanted in it.
+func openDisk(_ context.Context, location string) (tree, string, error) {
+	folder, pattern := location, "."
+	switch info, err := os.Stat(location); {
+	case err == nil && !info.IsDir():
+		// The definition's own path is trusted, so it may be a link to anywhere.
+		if link, err := os.Lstat(location); err == nil && link.Mode()&fs.ModeSymlink != 0 {
+			if location, err = filepath.EvalSymlinks(location); err != nil {
+				return nil, "", diskFault(folder, err)
+			}
+		}
+		folder, pattern = filepath.Dir(location), filepath.Base(location)
+	case err != nil && isGlob(location):
+		folder, pattern = splitGlob(path.Clean(filepath.ToSlash(location)))
+	}
+	root, err := os.OpenRoot(filepath.FromSlash(folder))
+	if err != nil {
+		if err = diskFault(location, err); errors.Is(err, fs.ErrNotExist) {
+			err = noMatch(location)
+		}
+		return nil, "", err
+	}
+	return disk{root}, pattern, nil
+}
+
+func (d disk) show(name string) string { return filepath.Join(d.Name(), filepath.FromSlash(name)) }
+
+func (d disk) stat(_ context.Context, name string) (entry, error) {
+	info, err := d.Stat(filepath.FromSlash(name))
+	switch {
+	case err != nil && isGlob(name):
+		// Windows calls a name with a wildcard invalid rather than missing.
+		return entry{}, fs.ErrNotExist
+	case err != nil:
+		return entry{}, diskFault(d.show(name), err)
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return entry{}, badFile("%q is a pipe or a device; save its content as a file", d.show(name))
+	}
+	return entry{name: name, folder: info.IsDir(), size: info.Size(), version: versionOf(info)}, nil
+}
+
+func (d disk) list(_ context.Context, folder string) ([]entry, error) {
+	children, err := fs.ReadDir(d.FS(), folder)
+	if err != nil {
+		return nil, diskFault(d.show(folder), err)
+	}
+	entries := make([]entry, len(children))
+	for i, child := range children {
+		info, err := child.Info()
+		if err != nil {
+			return nil, changed(d.show(folder))
+		}
+		entries[i] = entry{
+			name: path.Join(folder, child.Name()), folder: info.IsDir(), size: info.Size(), version: versionOf(info),
+			link: !info.IsDir() && !info.Mode().IsRegular(),
+		}
+	}
+	return entries, nil
+}
+
+func (d disk) open(_ context.Context, e entry) (Content, error) {
+	file, err := d.Open(filepath.FromSlash(e.name))
+	if err != nil {
+		return nil, diskFault(d.show(e.name), err)
+	}
+	content := &diskFile{file: file, name: d.show(e.name), version: e.version}
+	if err := content.check(nil); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return content, nil
+}
+
+func versionOf(info fs.FileInfo) string { return fmt.Sprint(info.Size(), info.ModTime().UnixNano()) }
+
+func diskFault(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return fs.ErrNotExist
+	case errors.Is(err, fs.ErrPermission):
+		return fault.New(events.CodePermission, "%q: %w; let the worker's account read it", name, err)
+	case err.Error() == "path escapes from parent": // os does not export this error
+		return badFile("%q is behind a link that is absolute or leads outside copy.path; put the file itself there", name)
+	}
+	return badFile("%q: %w", name, err)
+}
+
+// diskFile notices a writer that is still at work: half a snapshot would delete the other half's rows.
+type diskFile struct {
+	file          *os.File
+	name, version string
+}
+
+func (f *diskFile) Read(p []byte) (int, error) {
+	n, err := f.file.Read(p)
+	if err != nil {
+		err = f.check(err)
+	}
+	return n, err
+}
+
+func (f *diskFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.file.ReadAt(p, offset)
+	return n, f.check(err)
+}
+
+func (f *diskFile) Close() error { return f.file.Close() }
+
+// check passes on the outcome of a read if the file is as it was found.
+func (f *diskFile) check(outcome error) error {
+	if outcome != nil && !errors.Is(outcome, io.EOF) {
+		return fault.Unavailable(outcome)
+	}
+	info, err := f.file.Stat()
+	switch {
+	case err != nil:
+		return fault.Unavailable(err)
+	case versionOf(info) != f.version:
+		return changed(f.name)
+	}
+	return outcome
+}

@@ -1,0 +1,202 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// search walks a tree for the files of one copy.
+type search struct {
+	tree   tree
+	marker string
+	found  []entry
+	// folders has each folder that was named or matched, and that of each such file.
+	folders []string
+}
+
+// run finds what pattern names, or else file, which must lie within that.
+func (s *search) run(ctx context.Context, pattern, file string) (*Set, error) {
+	wanted := pattern
+	if file != "" {
+		wanted = file
+	}
+	start := wanted
+	named, err := s.tree.stat(ctx, wanted)
+	switch {
+	case isGlob(wanted) && errors.Is(err, fs.ErrNotExist):
+		var rest string
+		start, rest = splitGlob(wanted)
+		err = s.glob(ctx, start, strings.Split(rest, "/"))
+	case err == nil:
+		err = s.take(ctx, named)
+		start = s.folders[0]
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// A name that went missing in mid-search leaves the list incomplete.
+	if err != nil {
+		return nil, noMatch(s.tree.show(wanted))
+	}
+	if err := s.checkMarker(ctx, start); err != nil {
+		return nil, err
+	}
+
+	slices.SortFunc(s.found, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	set := &Set{Name: s.tree.show(wanted), Closer: s.tree}
+	for _, e := range slices.Compact(s.found) {
+		if file != "" && !within(pattern, e.name) {
+			return nil, fault.New(events.CodeInvalidRequest, "the file %q is outside copy.path, %q; make copy.path the folder that holds it", file, s.tree.show(pattern))
+		}
+		set.Files = append(set.Files, File{Name: s.tree.show(e.name), Size: e.size, tree: s.tree, entry: e})
+	}
+	if len(set.Files) == 0 {
+		return nil, noMatch(set.Name)
+	}
+	return set, nil
+}
+
+// take adds a file, or all that is in a folder.
+func (s *search) take(ctx context.Context, e entry) error {
+	if !e.folder {
+		s.folders = append(s.folders, path.Dir(e.name))
+		s.found = append(s.found, e)
+		return nil
+	}
+	s.folders = append(s.folders, e.name)
+	return s.walk(ctx, e.name)
+}
+
+func (s *search) walk(ctx context.Context, folder string) error {
+	return s.each(ctx, folder, "*", func(e entry) error {
+		switch {
+		case e.folder && e.link:
+			// Following it could read files twice, and passing over it could delete their rows.
+			return badFile("%q is a link to a folder; name the link itself in copy.path or the request's file, or remove it", s.tree.show(e.name))
+		case e.folder:
+			return s.walk(ctx, e.name)
+		}
+		s.found = append(s.found, e)
+		return nil
+	})
+}
+
+// glob takes what matches the parts of a pattern, of which ** is any number of folders.
+func (s *search) glob(ctx context.Context, folder string, parts []string) error {
+	part, rest := parts[0], parts[1:]
+	if part == "**" && len(rest) > 0 {
+		if err := s.glob(ctx, folder, rest); err != nil {
+			return err
+		}
+		return s.each(ctx, folder, "*", func(e entry) error {
+			if !e.folder || e.link {
+				return nil
+			}
+			return s.glob(ctx, e.name, parts)
+		})
+	}
+	return s.each(ctx, folder, part, func(e entry) error {
+		switch {
+		case len(rest) == 0:
+			return s.take(ctx, e)
+		case e.folder:
+			return s.glob(ctx, e.name, rest)
+		}
+		return nil
+	})
+}
+
+// each visits what is in a folder, matches a pattern and is not hidden.
+func (s *search) each(ctx context.Context, folder, pattern string, visit func(entry) error) error {
+	entries, err := s.tree.list(ctx, folder)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		base := path.Base(e.name)
+		if base == "_delta_log" {
+			return badFile("%q is a Delta Lake table, whose files include rows that it has deleted; export it as plain Parquet", s.tree.show(folder))
+		}
+		if !matches(pattern, base) || base == s.marker || hidden(base) && base != pattern {
+			continue
+		}
+		if e.link {
+			if e, err = s.tree.stat(ctx, e.name); err != nil {
+				return err
+			}
+			e.link = true
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// checkMarker wants the marker in the folder where the search began, or else in each that it matched.
+func (s *search) checkMarker(ctx context.Context, start string) error {
+	if s.marker == "" {
+		return nil
+	}
+	check := func(folder string) error {
+		marker, err := s.tree.stat(ctx, path.Join(folder, s.marker))
+		if errors.Is(err, fs.ErrNotExist) || err == nil && marker.folder {
+			return fault.New(events.CodeSourceIncomplete, "%q has no marker file %q; request the load once its writer has finished", s.tree.show(folder), s.marker)
+		}
+		return err
+	}
+	if err := check(start); err == nil || len(s.folders) == 0 {
+		return err
+	}
+	for _, folder := range slices.Compact(s.folders) {
+		if err := check(folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hidden reports the names that Hadoop, Office and file managers leave beside the data.
+func hidden(name string) bool {
+	lower := strings.ToLower(name)
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
+		strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
+		strings.HasSuffix(lower, ".crc") || strings.HasSuffix(lower, "_$folder$") ||
+		lower == "thumbs.db" || lower == "desktop.ini"
+}
+
+func isGlob(name string) bool { return strings.ContainsAny(name, "*?[") }
+
+// splitGlob cuts a pattern before its first part that has a wildcard.
+func splitGlob(pattern string) (folder, rest string) {
+	slash := strings.LastIndex(pattern[:strings.IndexAny(pattern, "*?[")], "/")
+	return path.Clean(pattern[:slash+1]), pattern[slash+1:]
+}
+
+func matches(pattern, name string) bool {
+	matched, err := path.Match(pattern, name)
+	return err == nil && matched || pattern == name
+}
+
+// within reports whether pattern matches name or a folder above it.
+func within(pattern, name string) bool {
+	if pattern == "." || pattern == "" {
+		return true
+	}
+	if name == "" {
+		return false
+	}
+	part, restOfPattern, _ := strings.Cut(pattern, "/")
+	first, restOfName, _ := strings.Cut(name, "/")
+	if part == "**" {
+		return within(restOfPattern, name) || within(pattern, restOfName)
+	}
+	return matches(part, first) && within(restOfPattern, restOfName)
+}

@@ -1,0 +1,142 @@
+package value
+
+import (
+	"math"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+)
+
+// Guess finds the narrowest kind of column that holds every cell it is shown.
+type Guess struct {
+	kind record.Kind
+	seen bool
+	// length is in UTF-16 units; whole, decimals and fraction are counts of digits.
+	length, whole, decimals, fraction int
+
+	// Mark and Order are the first that a cell proved.
+	Mark  Mark
+	Order Order
+}
+
+// Add takes in the text of a cell that is not NULL.
+func (g *Guess) Add(text string, dates DateFormat) {
+	length := 0
+	for _, r := range text {
+		length += utf16.RuneLen(r)
+	}
+	g.length = max(g.length, length)
+	if text = strings.TrimSpace(text); text == "" || g.seen && g.kind == record.Text {
+		return
+	}
+	kind := g.kindOf(text, dates)
+	if g.seen {
+		kind = wider(g.kind, kind)
+	}
+	g.kind, g.seen = kind, true
+}
+
+func (g *Guess) kindOf(text string, dates DateFormat) record.Kind {
+	if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
+		return record.Bool
+	}
+	if kind := g.numberKind(text); kind != record.Text {
+		return kind
+	}
+	if _, err := parseUUID(text); err == nil && strings.Contains(text, "-") {
+		return record.UUID
+	}
+	if clock, rest, ok := cutClock(text); ok && rest == "" && strings.Contains(text, ":") {
+		g.addFraction(int(clock.Nanoseconds() % 1e9))
+		return record.Time
+	}
+	if dates.Order == "" {
+		if g.Order == "" {
+			g.Order = OrderOf(text)
+		}
+		if dates.Order = g.Order; g.Order == "" {
+			dates.Order = DayFirst
+		}
+	}
+	m, err := parseMoment(text, dates)
+	g.addFraction(m.wall.Nanosecond())
+	switch _, rest := cutDigits(text); {
+	case err != nil || rest == "":
+		return record.Text
+	case m.zoned:
+		return record.Instant
+	case m.hasClock:
+		return record.Timestamp
+	}
+	return record.Date
+}
+
+func (g *Guess) numberKind(text string) record.Kind {
+	// 007, +4722334455 and 12E4 are codes that only look like numbers.
+	digits := strings.TrimPrefix(text, "-")
+	exponent := strings.ContainsAny(text, "eE")
+	if lead, _ := cutDigits(digits); len(lead) > 1 && lead[0] == '0' || text[0] == '+' || exponent && !strings.ContainsAny(digits, ".,+-") {
+		return record.Text
+	}
+	if g.Mark == 0 {
+		g.Mark = MarkOf(text)
+	}
+	marks := []Mark{g.Mark}
+	if g.Mark == 0 {
+		marks = []Mark{Point, Comma} // leave room for either reading
+	}
+	kind := record.Integer
+	for _, mark := range marks {
+		n, ok := parseNumber(text, mark)
+		if !ok {
+			return record.Text
+		}
+		g.whole, g.decimals = max(g.whole, len(n.whole)), max(g.decimals, len(n.fraction))
+		if n.fraction != "" {
+			kind = record.Decimal
+		}
+	}
+	if exponent {
+		return record.Float
+	}
+	return kind
+}
+
+func (g *Guess) addFraction(nanoseconds int) {
+	digits := 9
+	for ; digits > 0 && nanoseconds%10 == 0; digits-- {
+		nanoseconds /= 10
+	}
+	g.fraction = max(g.fraction, digits)
+}
+
+func wider(a, b record.Kind) record.Kind {
+	number := func(k record.Kind) bool { return k == record.Integer || k == record.Decimal || k == record.Float }
+	date := func(k record.Kind) bool { return k == record.Date || k == record.Timestamp || k == record.Instant }
+	if a == b || number(a) && number(b) || date(a) && date(b) {
+		return max(a, b)
+	}
+	return record.Text
+}
+
+// Field is the guess, with the least length, precision and scale that the cells need.
+func (g *Guess) Field(name string) record.Field {
+	const int32Digits, int64Digits, decimalDigits = 9, 18, 38
+	f := record.Field{Name: name, Kind: g.kind}
+	switch {
+	case g.kind == record.Integer && g.whole <= int32Digits:
+		f.Min, f.Max = math.MinInt32, math.MaxInt32
+	case g.kind == record.Integer && g.whole <= int64Digits:
+		f.Min, f.Max = math.MinInt64, math.MaxInt64
+	case (g.kind == record.Integer || g.kind == record.Decimal) && g.whole+g.decimals <= decimalDigits:
+		f.Kind, f.Precision, f.Scale = record.Decimal, g.whole+g.decimals, g.decimals
+	case g.kind == record.Integer, g.kind == record.Decimal, g.kind == record.Text:
+		f.Kind, f.Length, f.UTF16 = record.Text, g.length, true
+	case g.kind == record.Float:
+		f.Precision = 53
+	default:
+		f.Scale = g.fraction
+	}
+	return f
+}

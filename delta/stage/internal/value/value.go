@@ -1,0 +1,180 @@
+// Package value turns the cells of a file into values that their columns can hold.
+package value
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+)
+
+// Cell is a value as a file has it. Every format gives text, so that there is
+// one conversion, and one range check, for each kind of column.
+type Cell struct {
+	Text string
+	Form Form
+}
+
+// Form is what a file says about a cell besides its text.
+type Form uint8
+
+// The forms.
+const (
+	Null    Form = iota
+	Plain        // valid UTF-8, in whatever spelling its writer liked
+	Quoted       // the same, but in quotes, so never a word for NULL in a text column
+	Exact        // a number with a decimal point, true or false, or an ISO date or time
+	Bytes        // raw bytes
+	Invalid      // unfit for any column; Text says what it is
+)
+
+// Column converts the cells of one column.
+type Column struct {
+	Field record.Field
+	// Nulls are the texts that stand for NULL.
+	Nulls []string
+	// Mark and Dates are the spellings that have been settled. While one is open,
+	// a cell that depends on it gives [ErrOpen].
+	Mark  Mark
+	Dates DateFormat
+}
+
+// ErrOpen means that a cell cannot be read until its column's spelling is settled.
+var ErrOpen = errors.New("its spelling is not settled")
+
+// ErrSpelling means that a cell is only valid in the spelling that its column does not have.
+var ErrSpelling = errors.New("is not spelled as the column's other values are")
+
+// Convert puts a cell's value in out. The error completes a sentence that begins with the cell.
+func (c *Column) Convert(cell Cell, out *record.Value) (err error) {
+	*out = record.Value{}
+	text, null := c.Content(cell)
+	kind := c.Field.Kind
+	switch {
+	case null:
+		out.Null = true
+		return nil
+	case cell.Form == Invalid:
+		return errors.New("cannot be stored")
+	case cell.Form == Bytes && kind == record.Binary:
+		out.Bytes = []byte(text)
+		return c.checkLength(len(text), "bytes")
+	case cell.Form == Bytes && kind == record.UUID && len(text) == len(uuid.UUID{}):
+		out.Text = uuid.UUID([]byte(text)).String()
+		return nil
+	case cell.Form == Bytes && !utf8.ValidString(text):
+		return errors.New("is binary, not UTF-8 text; load it into a binary column")
+	}
+
+	switch kind {
+	case record.Text, record.Other:
+		out.Text, err = text, c.checkText(text)
+	case record.Bool:
+		out.Int, err = parseBool(text)
+	case record.Integer, record.Decimal, record.Float:
+		err = c.convertNumber(text, cell.Form, out)
+	case record.Date, record.Time, record.Timestamp, record.Instant:
+		out.Time, err = c.convertTime(text)
+	case record.UUID:
+		out.Text, err = parseUUID(text)
+	case record.Binary:
+		out.Bytes, err = c.parseBinary(text)
+	}
+	return err
+}
+
+// Content is a cell's text, or NULL. Spaces and "" mean something only to a text column.
+func (c *Column) Content(cell Cell) (text string, null bool) {
+	if cell.Form != Plain && cell.Form != Quoted {
+		return cell.Text, cell.Form == Null
+	}
+	if c.Field.Kind == record.Text {
+		return cell.Text, (cell.Form == Plain || cell.Text == "") && slices.Contains(c.Nulls, cell.Text)
+	}
+	text = strings.TrimSpace(cell.Text)
+	return text, text == "" || slices.Contains(c.Nulls, text)
+}
+
+func (c *Column) checkText(text string) error {
+	f := &c.Field
+	if f.NoNUL && strings.IndexByte(text, 0) >= 0 {
+		return fmt.Errorf("has a NUL character, which %s cannot hold", f.Type)
+	}
+	if f.Charset != nil && !isASCII(text) {
+		encoded, err := f.Charset.NewEncoder().String(text)
+		if err != nil {
+			return fmt.Errorf("has a character that the code page of this %s column lacks; make the column nvarchar", f.Type)
+		}
+		return c.checkLength(len(encoded), "bytes")
+	}
+	if f.Length == 0 || len(text) <= f.Length {
+		return nil
+	}
+	length := 0
+	for _, r := range text {
+		if length++; f.UTF16 {
+			length += utf16.RuneLen(r) - 1
+		}
+	}
+	return c.checkLength(length, "characters")
+}
+
+func (c *Column) checkLength(length int, unit string) error {
+	if c.Field.Length > 0 && length > c.Field.Length {
+		return fmt.Errorf("has %d %s, too long for %s", length, unit, c.Field.Type)
+	}
+	return nil
+}
+
+func (c *Column) outOfRange() error { return fmt.Errorf("is out of range for %s", c.Field.Type) }
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+func parseBool(text string) (int64, error) {
+	switch strings.ToLower(text) {
+	case "1", "true", "t", "yes", "y", "1.0":
+		return 1, nil
+	case "0", "false", "f", "no", "n", "0.0":
+		return 0, nil
+	}
+	return 0, errors.New("is not true or false, yes or no, 1 or 0" + nullsHint)
+}
+
+const nullsHint = "; if it stands for no value, add it to copy.nulls"
+
+func parseUUID(text string) (string, error) {
+	// uuid.Parse takes any two characters for the braces.
+	if inner, ok := strings.CutPrefix(text, "{"); ok && strings.HasSuffix(inner, "}") {
+		text = inner[:len(inner)-1]
+	}
+	id, err := uuid.Parse(text)
+	if err != nil || len(text) == 38 {
+		return "", errors.New("is not a UUID" + nullsHint)
+	}
+	return id.String(), nil
+}
+
+func (c *Column) parseBinary(text string) ([]byte, error) {
+	if len(text) >= 2 && (text[:2] == "0x" || text[:2] == "0X" || text[:2] == `\x`) {
+		text = text[2:]
+	}
+	bytes, err := hex.AppendDecode([]byte{}, []byte(text))
+	if err != nil {
+		return nil, errors.New("is not hexadecimal, such as 0x1F2E")
+	}
+	return bytes, c.checkLength(len(bytes), "bytes")
+}

@@ -1,0 +1,76 @@
+// Package stage reads CSV, TSV, JSON Lines and Parquet files, on disk or in
+// Azure Storage, as typed rows for a load's staging table.
+package stage
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+	"github.com/deltaworker/deltaworker/delta/stage/internal/store"
+)
+
+// Options is what all copies share. The zero value reads local files, public
+// containers and URLs that carry their own SAS.
+type Options struct {
+	// Progress, if set, is called as a copy goes on, ten times a second at most,
+	// and once more at its end. Copies that run at once call it at once.
+	Progress func(Progress)
+
+	// AzureSAS is a shared access signature for URLs that have none.
+	AzureSAS string
+	// AzureKey is a storage account's key, used when there is no SAS.
+	AzureKey string
+	// AzureEntraID signs in through Azure's default credential chain when there is no SAS and no key.
+	AzureEntraID bool
+}
+
+// Progress is how far a copy has come.
+type Progress struct {
+	// Path names the copy's files, and File the one being read. Neither has a secret in it.
+	Path, File string
+	// Rows have been handed to the database.
+	Rows int64
+	// Bytes of TotalBytes have been read, as they are stored.
+	Bytes, TotalBytes int64
+	// Done is set in the last call, whether or not the copy succeeded.
+	Done bool
+}
+
+// New returns the reader of files to give to delta.Options. It contacts nothing until a copy starts.
+func New(o Options) record.Files {
+	f := &files{progress: o.Progress, azure: store.Azure{Key: o.AzureKey, SAS: o.AzureSAS}}
+	if o.AzureEntraID {
+		// One credential serves all copies, since it caches its tokens.
+		f.azure.Credential = sync.OnceValues(func() (azcore.TokenCredential, error) {
+			return azidentity.NewDefaultAzureCredential(nil)
+		})
+	}
+	return f
+}
+
+type files struct {
+	progress func(Progress)
+	azure    store.Azure
+}
+
+func (f *files) Open(ctx context.Context, copySettings definition.Copy, file string) (record.Dataset, error) {
+	s, err := checkSettings(copySettings)
+	if err != nil {
+		return nil, err
+	}
+	set, err := store.Find(ctx, store.Query{Path: s.Path, File: file, Marker: s.Marker}, &f.azure)
+	if err != nil {
+		return nil, err
+	}
+	d := &dataset{Set: set, settings: s, progress: f.progress}
+	if err := d.findColumns(ctx, nil); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
