@@ -19,7 +19,7 @@ import (
 
 // cursor goes through all files of a dataset once, giving for each row the cells of some fields.
 type cursor struct {
-	ctx     context.Context //nolint:containedctx // a cursor lives within one call, or one Read
+	ctx     context.Context
 	dataset *dataset
 	fields  []record.Field
 	options format.Options

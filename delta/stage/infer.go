@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/deltaworker/deltaworker/delta/internal/definition"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/format"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
 )
 
 // Infer reads every row, since a type guessed from a sample fails the first load.
-func (d *dataset) Infer(ctx context.Context) ([]record.Field, definition.Copy, error) {
+func (d *dataset) Infer(ctx context.Context) ([]record.Field, record.Copy, error) {
 	found := d.settings.Copy
 	if found.Format == "" {
 		found.Format = d.found.Format

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/deltaworker/deltaworker/delta/internal/definition"
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/format"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
 	"github.com/deltaworker/deltaworker/events"
@@ -14,13 +14,13 @@ import (
 
 // settings is a definition's copy, checked and parsed.
 type settings struct {
-	definition.Copy
+	record.Copy
 	options format.Options
 	mark    value.Mark
 	dates   value.DateFormat
 }
 
-func checkSettings(c definition.Copy) (settings, error) {
+func checkSettings(c record.Copy) (settings, error) {
 	s := settings{Copy: c}
 	for _, check := range []struct {
 		field string

@@ -10,7 +10,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
-	"github.com/deltaworker/deltaworker/delta/internal/definition"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/store"
 )
@@ -59,7 +58,7 @@ type files struct {
 	azure    store.Azure
 }
 
-func (f *files) Open(ctx context.Context, copySettings definition.Copy, file string) (record.Dataset, error) {
+func (f *files) Open(ctx context.Context, copySettings record.Copy, file string) (record.Dataset, error) {
 	s, err := checkSettings(copySettings)
 	if err != nil {
 		return nil, err

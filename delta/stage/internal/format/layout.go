@@ -47,10 +47,13 @@ func findLayout(t *text, o Options) (layout, error) {
 	}
 
 	// Names that are expected overrule the shape, which a title or a lone column can mislead.
+	// They never move a header that has some of them further down, which could skip rows.
 	found := best.expected(o.Expected)
-	for _, l := range layouts {
+	for _, l := range slices.Backward(layouts) {
 		for l.header = range l.rows {
-			if n := l.expected(o.Expected); n > found && (found == 0 || l.headerLine() <= best.headerLine()) && (n > 1 || len(l.rows[l.header].cells) == 1 && l.delimiter == best.delimiter) {
+			n := l.expected(o.Expected)
+			convincing := n > 1 || n == len(o.Expected) && len(l.rows[l.header].cells) == n
+			if convincing && n > found && (found == 0 || l.headerLine() <= best.headerLine()) {
 				best, found = l, n
 			}
 		}

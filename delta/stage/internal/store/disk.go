@@ -123,6 +123,9 @@ func (f *diskFile) Read(p []byte) (int, error) {
 }
 
 func (f *diskFile) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 { // a damaged footer points anywhere, which is no fault of the disk's
+		return 0, io.EOF
+	}
 	n, err := f.file.ReadAt(p, offset)
 	return n, f.check(err)
 }
