@@ -37,7 +37,11 @@ func Declarations(d Dialect, columns []Column) []SQL {
 
 // AlterColumn fills AddColumn or RetypeColumn.
 func AlterColumn(d Dialect, template SQL, table Name, c Column) SQL {
-	return Fill(template, Slots{"table": d.Table(table), "column": d.Quote(c.Name), "type": d.Declare(c.Type), "bareType": c.Type.Declared})
+	declared := c.Type.Declared
+	if c.Type.Collation != "" {
+		declared = d.Declare(c.Type)
+	}
+	return Fill(template, Slots{"table": d.Table(table), "column": d.Quote(c.Name), "type": declared})
 }
 
 // IndexStatement fills CreateIndex, ClusterIndex or DropIndex.

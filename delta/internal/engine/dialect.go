@@ -19,6 +19,8 @@ type Words interface {
 	// Quote is a column, schema or index name.
 	Quote(name string) SQL
 	Table(name Name) SQL
+	// Parts is a table's name as the parts that are quoted and joined with dots.
+	Parts(name Name) []string
 	// Own is how the engine spells a name that the worker chooses.
 	Own(name string) string
 	// Param is the placeholder of a statement's nth argument, from 1.
@@ -79,6 +81,9 @@ type Conversion struct {
 // Grammar is the statements and clauses that engines spell differently. Each
 // is a template for [Fill], with the slots that its comment lists.
 type Grammar struct {
+	// Begin starts a transaction, and Terminator ends a statement, in a printed script.
+	Begin, Terminator SQL
+
 	// Count counts {value} without overflowing.
 	Count SQL
 	// Descending orders {value} from the greatest, NULL last.
@@ -104,8 +109,8 @@ type Grammar struct {
 	// CreateSchema: {schema}, also as {schemaText}, and the plain statement as
 	// {createText}. It is empty where there are no schemas.
 	CreateSchema SQL
-	// AddColumn and RetypeColumn: {table}, {column}, {type}. RetypeColumn also
-	// has {bareType}, with no collation, and leaves the column nullable.
+	// AddColumn and RetypeColumn: {table}, {column}, {type}. Both leave
+	// the column nullable.
 	AddColumn, RetypeColumn SQL
 	// CreateIndex, ClusterIndex and DropIndex: {index}, {schema}, {table}, {columns}.
 	// ClusterIndex is for a new table that is mostly read by those columns.
@@ -136,8 +141,9 @@ type LedgerGrammar struct {
 	InsertSerial SQL
 	// Now is a column default: the time in UTC.
 	Now SQL
-	// LogRun creates the {procedure}, also as {procedureText}, that writes to {runLog}. It may be empty.
-	LogRun SQL
+	// LogRun creates the {procedure} that writes to {runLog}, and UnlessExists
+	// runs {createText} unless there is an {objectText}. Both may be empty.
+	LogRun, UnlessExists SQL
 	// MirrorBatch notes {batchNo} and {batchDate} on the DeltaTable itself, and
 	// MirroredBatch selects that number. They have it as {tableText}, and in
 	// parts as {schemaText} and {nameText}. Both may be empty.

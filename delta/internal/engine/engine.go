@@ -46,6 +46,8 @@ type Identity struct {
 type Intent struct {
 	// Locks are taken in order and held to the end, against every worker on this database.
 	Locks []string
+	// Writes says that a transaction with no locks will write all the same.
+	Writes bool
 	// Wait limits the wait for each lock; 0 waits until the context ends.
 	Wait time.Duration
 	// Steady lists the tables that must be seen in one state throughout.

@@ -98,7 +98,7 @@ func Shorten(name string, limit int) string {
 	if len(name) <= limit {
 		return name
 	}
-	sum := sha256.Sum256([]byte(name))
+	sum := sha256.Sum256([]byte(strings.ToLower(name)))
 	suffix := fmt.Sprintf("_%x", sum[:4])
 	return strings.ToValidUTF8(name[:limit-len(suffix)], "") + suffix
 }

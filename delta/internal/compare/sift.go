@@ -1,0 +1,126 @@
+package compare
+
+import (
+	"context"
+
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/delta/internal/plan"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// survey counts the source and learns whether any row has a fault.
+func (c *Comparison) survey(ctx context.Context) error {
+	p := c.Plan
+	if err := c.Session.ExecAll(ctx, p.Setup()...); err != nil {
+		return err
+	}
+	if snapshot, ok := p.Snapshot(); ok {
+		if err := c.fill(ctx, snapshot); err != nil {
+			return err
+		}
+	}
+	var rows, faulty int64
+	var firstFault int
+	if err := c.Session.Query(p.Survey()).Scan(ctx, &rows, &faulty, &firstFault); err != nil {
+		return err
+	}
+	c.Counts.Source = rows + c.copied.rows
+	c.Counts.Rejected = c.copied.rows
+	c.found.Faults = faulty > 0
+	if p.UnreadableKey(firstFault) {
+		c.suspended = "a rejected row's key cannot be read: " + p.Fault(firstFault).Reason()
+	}
+
+	if c.ExpectRows != nil && *c.ExpectRows != c.Counts.Source {
+		return fault.New(events.CodeSourceIncomplete, "%s has %d rows and the request expects %d; ask again once it is completely filled",
+			p.Source.Name, c.Counts.Source, *c.ExpectRows)
+	}
+	if len(p.Keys) > 0 {
+		return nil
+	}
+	if c.Counts.Rejected += faulty; c.Counts.Rejected == 0 {
+		return nil
+	}
+	if err := c.readRejects(ctx, p.SourceRejects); err != nil {
+		return err
+	}
+	return fault.New(events.CodeTooManyRejects, "%s, and without keys nothing tells which target rows they stand for; mend them, or set keys", c.describeRejects())
+}
+
+// sift takes the rejects and duplicates out of the comparison.
+func (c *Comparison) sift(ctx context.Context) error {
+	p := c.Plan
+	if len(p.Keys) > 0 {
+		if err := c.rejectKeyless(ctx); err != nil {
+			return err
+		}
+		if err := c.judgeOddKeys(ctx); err != nil {
+			return err
+		}
+	}
+	n := c.Counts
+	c.usable = n.Source - n.Rejected - n.Duplicates
+	switch limit := p.Definition.MaxRejects; {
+	case n.Rejected > 0 && c.usable == 0:
+		c.refuse(events.CodeTooManyRejects, "no row is usable: %s; see `deltaworker rejects`", c.describeRejects())
+	case limit != nil && n.Rejected > *limit:
+		c.refuse(events.CodeTooManyRejects, "%s, and maxRejects is %d; see `deltaworker rejects`", c.describeRejects(), *limit)
+	}
+	return nil
+}
+
+func (c *Comparison) rejectKeyless(ctx context.Context) error {
+	if !c.found.Faults {
+		return nil
+	}
+	keyless, err := c.number(ctx, c.Plan.CountKeyless())
+	if err != nil || keyless == 0 {
+		return err
+	}
+	c.Counts.Rejected += keyless
+	return c.readRejects(ctx, c.Plan.SourceRejects)
+}
+
+// judgeOddKeys sets aside the rows of the keys that have several, or a bad one.
+func (c *Comparison) judgeOddKeys(ctx context.Context) error {
+	p := c.Plan
+	find, copyRejects := p.FindOddKeys(c.found), len(c.copied.keys) > 0
+	if find == "" && !copyRejects {
+		return nil
+	}
+	if !copyRejects { // or HoldKeys has made it
+		if err := c.Create(ctx, p.OddKeys()); err != nil {
+			return err
+		}
+	}
+	if err := c.Session.Exec(ctx, find); err != nil {
+		return err
+	}
+	if odd, err := c.number(ctx, p.Count(p.OddKeys())); err != nil || odd == 0 {
+		return err
+	}
+
+	if err := c.fill(ctx, p.SetAside(c.found, copyRejects)); err != nil {
+		return err
+	}
+	c.found.Aside = true
+	verdicts, err := tally[plan.Verdict](ctx, c.Session, p.Verdicts())
+	if err != nil {
+		return err
+	}
+	c.Counts.Duplicates = verdicts[plan.Duplicate]
+	c.Counts.Rejected += verdicts[plan.Rejected]
+	if verdicts[plan.Rejected] > 0 {
+		if err := c.readRejects(ctx, p.AsideRejects); err != nil {
+			return err
+		}
+	}
+	if verdicts[plan.Conflict] == 0 {
+		return nil
+	}
+	keys, err := c.keys(ctx, p.Conflicts(namedKeys))
+	if err != nil {
+		return err
+	}
+	return fault.New(events.CodeDuplicateKey, "%s has rows that differ for %s; set newestBy to choose among them, or mend the source", p.Source.Name, keys)
+}

@@ -1,0 +1,88 @@
+// Package ledger is the worker's own tables: the RunLog, the state of each
+// DeltaTable, receipts, the outbox, rejects and the control table.
+package ledger
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+// The tables' names.
+const (
+	MigrationTable = "Migration"
+	RunLogTable    = "RunLog"
+	StateTable     = "DeltaState"
+	ReceiptTable   = "Receipt"
+	OutboxTable    = "Outbox"
+	RejectTable    = "Reject"
+	ControlTable   = "LoadControl"
+)
+
+// Tables lists them all.
+var Tables = []string{MigrationTable, RunLogTable, StateTable, ReceiptTable, OutboxTable, RejectTable, ControlTable}
+
+// Ledger reads and writes the worker's tables in one database.
+type Ledger struct {
+	Dialect engine.Dialect
+	Schema  string
+	// RunLog is as the catalogue has it: users may have made it, and spelled it their way.
+	RunLog *engine.Table
+}
+
+// Describe looks a table up in the catalogue.
+type Describe func(context.Context, engine.Name) (*engine.Table, error)
+
+// Name is the full name of one of [Tables].
+func (l *Ledger) Name(table string) engine.Name {
+	return engine.Name{Schema: l.Schema, Table: l.Dialect.Own(table)}
+}
+
+// Owns reports whether a name is one of the ledger's tables.
+func (l *Ledger) Owns(name engine.Name) bool {
+	return slices.ContainsFunc(Tables, func(table string) bool { return l.Name(table).Key() == name.Key() })
+}
+
+func (l *Ledger) table(name string) engine.SQL { return l.Dialect.Table(l.Name(name)) }
+
+func (l *Ledger) args() *engine.Args { return &engine.Args{Dialect: l.Dialect} }
+
+// timeOrNull is t as a constant, or NULL for the zero time.
+func (l *Ledger) timeOrNull(t time.Time) engine.SQL {
+	if t.IsZero() {
+		return "NULL"
+	}
+	return l.Dialect.Time(t)
+}
+
+// expiry is when something kept for some days may go; 0 days is never.
+func expiry(from time.Time, days int) time.Time {
+	const ages = 365 * 1000 // beyond which a date might not fit
+	if days == 0 || days > ages {
+		return time.Time{}
+	}
+	return from.AddDate(0, 0, days)
+}
+
+// fit makes text storable in a column of a length, where 0 is no limit. It is
+// for messages, which may quote any bytes and must never fail their own logging.
+func fit(text string, length int) string {
+	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	if length == 0 || len(text) <= length {
+		return text
+	}
+	units, cut := 0, 0
+	for i, r := range text {
+		if units < length {
+			cut = i
+		}
+		if units += utf16.RuneLen(r); units > length {
+			return text[:cut] + "…"
+		}
+	}
+	return text
+}

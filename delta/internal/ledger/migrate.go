@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// MigrationLock is held by the transaction that migrates.
+const MigrationLock = "migration"
+
+// migrations take the tables from one version to the next. Once released, one
+// is never changed: a further one is added.
+var migrations = []func(*migrator){firstTables}
+
+// Current reports whether the tables are at this release's version.
+func (l *Ledger) Current(ctx context.Context, s engine.Session, describe Describe) (bool, error) {
+	version, err := l.version(ctx, s, describe)
+	return version == len(migrations), err
+}
+
+func (l *Ledger) version(ctx context.Context, s engine.Session, describe Describe) (version int, err error) {
+	table, err := describe(ctx, l.Name(MigrationTable))
+	if err != nil || table.Missing {
+		return 0, err
+	}
+	if table.Column("DeltaworkerVersion") == nil {
+		return 0, foreign(table)
+	}
+	err = s.Query("SELECT COALESCE(MAX(DeltaworkerVersion), 0) FROM "+l.table(MigrationTable)).Scan(ctx, &version)
+	if err == nil && version > len(migrations) {
+		// Passing, so that during an upgrade the request goes on to a newer worker.
+		err = fault.Unavailable(fmt.Errorf("the tables in %s are at version %d and this release knows %d; upgrade deltaworker", l.Schema, version, len(migrations)))
+	}
+	return version, err
+}
+
+func foreign(table *engine.Table) error {
+	return fault.New(events.CodeInvalidDefinition, "%s exists and is not the worker's; rename it, or set DELTAWORKER_SCHEMA to another schema", table.Name)
+}
+
+// Pending returns the statements that bring the tables up to date, which are
+// none when they are. The session is used only to read a version that exists.
+func (l *Ledger) Pending(ctx context.Context, s engine.Session, describe Describe) ([]engine.SQL, error) {
+	version, err := l.version(ctx, s, describe)
+	m := &migrator{Ledger: l, err: err, describe: func(name engine.Name) (*engine.Table, error) { return describe(ctx, name) }}
+	for ; version < len(migrations) && m.err == nil; version++ {
+		migrations[version](m)
+		m.add("INSERT INTO " + l.table(MigrationTable) + " (DeltaworkerVersion) VALUES (" + engine.Int(version+1) + ")")
+	}
+	return m.statements, m.err
+}
+
+// migrator collects statements. Its first error sticks.
+type migrator struct {
+	*Ledger
+	describe   func(engine.Name) (*engine.Table, error)
+	statements []engine.SQL
+	schemaMade bool
+	err        error
+}
+
+// column is a name, a T-SQL type or serial, and what follows the type.
+type column struct {
+	name       string
+	kind, rest engine.SQL
+}
+
+const serial engine.SQL = "serial"
+
+func (m *migrator) add(statements ...engine.SQL) {
+	for _, statement := range statements {
+		if statement != "" {
+			m.statements = append(m.statements, statement)
+		}
+	}
+}
+
+// create makes a table that only the worker would have.
+func (m *migrator) create(name string, columns ...column) *engine.Table {
+	table, created := m.createIfMissing(name, columns)
+	if !created && m.err == nil {
+		m.err = foreign(table)
+	}
+	return table
+}
+
+// adopt makes a table, or adds to the one that users have the columns that it lacks.
+func (m *migrator) adopt(name string, columns ...column) *engine.Table {
+	table, created := m.createIfMissing(name, columns)
+	grammar := m.Dialect.Grammar()
+	for _, c := range columns {
+		own := m.Dialect.Own(c.name)
+		switch {
+		case created || table.Column(c.name) != nil:
+		case c.kind == serial:
+			m.add(engine.Fill(grammar.Ledger.AddSerial, engine.Slots{
+				"table": m.Dialect.Table(table.Name), "column": m.Dialect.Quote(own), "index": m.Dialect.Quote(engine.IndexName(m.Dialect, table.Name, c.name)),
+			}))
+		default:
+			m.add(engine.AlterColumn(m.Dialect, grammar.AddColumn, table.Name, engine.Column{Name: own, Type: engine.MustType(m.Dialect, c.kind)}))
+		}
+	}
+	return table
+}
+
+func (m *migrator) createIfMissing(name string, columns []column) (_ *engine.Table, created bool) {
+	table, err := m.describe(m.Name(name))
+	if err != nil {
+		m.err, table = err, &engine.Table{Name: m.Name(name)}
+	}
+	if !table.Missing {
+		return table, false
+	}
+	grammar := m.Dialect.Grammar().Ledger
+	lines := make([]engine.SQL, len(columns))
+	for i, c := range columns {
+		declared := grammar.Serial
+		if c.kind != serial {
+			declared = engine.MustType(m.Dialect, c.kind).Declared + " " + engine.Fill(c.rest, engine.Slots{"now": grammar.Now})
+		}
+		lines[i] = m.Dialect.Quote(m.Dialect.Own(c.name)) + " " + declared
+	}
+	table = table.Clone()
+	table.SchemaMissing, m.schemaMade = table.SchemaMissing && !m.schemaMade, true
+	m.add(engine.CreateTable(m.Dialect, table, lines)...)
+	return table, true
+}
+
+func (m *migrator) index(table *engine.Table, columns ...string) {
+	index := engine.Index{Name: engine.IndexName(m.Dialect, table.Name, strings.Join(columns, "_"))}
+	for _, name := range columns {
+		if name = m.Dialect.Own(name); table.Column(name) != nil {
+			name = table.Column(name).Name
+		}
+		index.Columns = append(index.Columns, name)
+	}
+	m.add(engine.IndexStatement(m.Dialect, m.Dialect.Grammar().CreateIndex, table.Name, index))
+}

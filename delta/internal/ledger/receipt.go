@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// receiptDays is the least time for which a repeated request is recognised.
+const receiptDays = 30
+
+// Claim identifies one table of one request.
+type Claim struct {
+	Pipeline, RunID, Table, File string
+}
+
+// key is a hash, so that claims match exactly whatever the collation, and fit an index.
+func (c Claim) key() string {
+	hash := sha256.New()
+	for _, part := range []string{c.Pipeline, c.RunID, c.Table, c.File} {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part) // a hash takes all it is given
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// Receipt is how a claim was settled. Its JSON is stored, so fields are only ever added.
+type Receipt struct {
+	Result events.Result `json:"result"`
+	// The rest is the event, and empty for a load that was superseded.
+	EventID    string `json:"eventId,omitempty"`
+	EventType  string `json:"eventType,omitempty"`
+	RoutingKey string `json:"routingKey,omitempty"`
+	Body       string `json:"body,omitempty"`
+}
+
+// Event returns the stored event, or nil.
+func (r *Receipt) Event() *events.Message {
+	if r.EventID == "" {
+		return nil
+	}
+	return &events.Message{ID: r.EventID, Type: r.EventType, RoutingKey: r.RoutingKey, Body: json.RawMessage(r.Body)}
+}
+
+// Receipt returns a claim's receipt, or nil.
+func (l *Ledger) Receipt(ctx context.Context, s engine.Session, claim Claim) (*Receipt, error) {
+	query := "SELECT Outcome FROM " + l.table(ReceiptTable) + " WHERE ReceiptKey = " + l.Dialect.Param(1)
+	stored, err := s.Query(query, claim.key()).Strings(ctx)
+	if err != nil || len(stored) == 0 {
+		return nil, err
+	}
+	var receipt Receipt
+	if err := json.Unmarshal([]byte(stored[0]), &receipt); err != nil {
+		return nil, fmt.Errorf("read receipt %s: %w", claim.key(), err)
+	}
+	return &receipt, nil
+}
+
+// Settle writes a claim's receipt. The event may be nil.
+func (l *Ledger) Settle(ctx context.Context, s engine.Session, claim Claim, result events.Result, event *events.Message, now time.Time) error {
+	receipt := Receipt{Result: result}
+	if event != nil {
+		receipt = Receipt{result, event.ID, event.Type, event.RoutingKey, string(event.Body)}
+	}
+	outcome, err := json.Marshal(receipt)
+	if err != nil {
+		return fmt.Errorf("write receipt: %w", err)
+	}
+	args := l.args()
+	insert := engine.Fill(`
+		INSERT INTO {receipt} (ReceiptKey, RunId, TableName, Outcome, ExpiresAt)
+		VALUES ({key}, {runId}, {table}, {outcome}, {expires})`, engine.Slots{
+		"receipt": l.table(ReceiptTable),
+		"key":     args.Bind(claim.key()),
+		"runId":   args.Bind(fit(claim.RunID, 64)),
+		"table":   args.Bind(fit(claim.Table, 128)),
+		"outcome": args.Bind(string(outcome)),
+		"expires": l.Dialect.Time(expiry(now, receiptDays+1)),
+	})
+	return s.Exec(ctx, insert, args.Values...)
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+// Store copies the differences to the DeltaTable as a batch.
+func (p *Plan) Store(batchNo int64, date time.Time) engine.SQL {
+	stored := func(c *Column, x engine.SQL, name string) engine.SQL {
+		own := p.convert(x, c.target.Type, c.Type).Value
+		if wider, err := p.dialect.Convert(own, c.Type, p.Delta.Column(name).Type); err == nil && wider.Setup == "" {
+			return wider.Value
+		}
+		return own // the server widens it as it inserts
+	}
+	row := each(p.Columns, func(c *Column) engine.SQL { return stored(c, c.of("d"), c.Name) })
+	if p.Definition.BeforeImage {
+		for i, c := range p.Columns {
+			row = append(row, engine.When(is("d", Update), stored(c, "d."+oldColumn(i), p.oldName(c))))
+		}
+	}
+	row = append(row, engine.Fill("CASE d.__dw_action WHEN {revive} THEN {insert} WHEN {replace} THEN {delete} ELSE d.__dw_action END", engine.Slots{
+		"revive": engine.Int(Revive), "insert": engine.Int(Insert), "replace": engine.Int(Replace), "delete": engine.Int(Delete),
+	}))
+	if p.Definition.History {
+		row = append(row, engine.Int(batchNo), p.dialect.Time(date))
+	}
+	return p.insertInto(p.Delta, each(p.deltaColumns(), func(c engine.Column) string { return c.Name }), row, "")
+}
+
+// Misfits returns, for each column whose own type may not hold what the target
+// has, a query that counts the values that [Plan.Store] would lose.
+func (p *Plan) Misfits() map[*Column]engine.SQL {
+	queries := map[*Column]engine.SQL{}
+	for i, c := range p.Columns {
+		lost := func(x engine.SQL) engine.SQL {
+			return x + " IS NOT NULL AND " + p.convert(x, c.target.Type, c.Type).Value + " IS NULL"
+		}
+		if !p.convert(c.quoted, c.target.Type, c.Type).Fallible {
+			continue
+		}
+		condition := lost(c.of("d"))
+		if p.Definition.BeforeImage {
+			condition += "\nOR " + is("d", Update) + " AND " + lost("d."+oldColumn(i))
+		}
+		queries[c] = p.Count(p.Differences()) + " AS d\nWHERE " + condition
+	}
+	return queries
+}
+
+// Delete removes, or marks as deleted, the target rows that differences with the
+// actions stand for. It spares for now the rows that one of referrers points at.
+func (p *Plan) Delete(now time.Time, referrers []engine.ForeignKey, actions ...Action) engine.SQL {
+	if p.softDelete != nil {
+		mark := p.flag("1")
+		if !isFlag(p.softDelete.Type) {
+			mark = p.convert(p.dialect.Time(now), engine.MustType(p.dialect, "datetime2"), p.softDelete.Type).Value
+		}
+		return p.update(with(p.dialect.Quote(p.softDelete.Name)+" = "+mark), Delete)
+	}
+	conditions := with(p.match(p.joined, p.keys("t", p.joined), values("d", p.joined)))
+	for _, key := range referrers {
+		var refers []engine.SQL
+		for i, column := range key.Columns {
+			refers = append(refers, "c."+p.dialect.Quote(key.ChildColumns[i])+" = t."+p.dialect.Quote(column))
+		}
+		conditions = append(conditions, "NOT "+exists(p.dialect.Table(key.Child), "c", refers...))
+	}
+	locator := engine.QuoteAll(p.dialect, p.Target.Locator)
+	if len(locator) == 0 {
+		locator = with("_rowid_")
+	}
+	return engine.Fill(p.grammar.Delete, engine.Slots{
+		"table":      p.dialect.Table(p.Target.Name),
+		"keys":       p.keysWith(actions...),
+		"match":      engine.And(conditions...),
+		"locator":    list(locator),
+		"locatorOfT": list(each(locator, func(x engine.SQL) engine.SQL { return "t." + x })),
+	})
+}
+
+// Update writes every mapped column of the updated and revived rows.
+func (p *Plan) Update() engine.SQL {
+	// A key that cannot have changed is left out: to assign it costs SQL Server a
+	// check of every foreign key that points at it.
+	written := only(p.Columns, func(c *Column) bool { return !c.target.Identity && !p.settledByMatch(c) })
+	assignments := each(written, func(c *Column) engine.SQL { return c.quoted + " = " + c.of("d") })
+	if p.softDelete != nil {
+		assignments = append(assignments, p.dialect.Quote(p.softDelete.Name)+" = "+p.alive())
+	}
+	return p.update(assignments, Update, Revive)
+}
+
+func (p *Plan) update(assignments []engine.SQL, actions ...Action) engine.SQL {
+	return engine.Fill(p.grammar.Update, engine.Slots{
+		"table":       p.dialect.Table(p.Target.Name),
+		"assignments": list(assignments),
+		"changes":     p.ref(p.Differences()),
+		"match":       engine.And(p.sameKey("t", "d"), is("d", actions...)),
+	})
+}
+
+// alive is the softDelete value of a row that is not deleted.
+func (p *Plan) alive() engine.SQL {
+	if isFlag(p.softDelete.Type) {
+		return p.flag("0")
+	}
+	return engine.Cast("NULL", p.softDelete.Type.Declared)
+}
+
+// Insert adds the new rows to the target.
+func (p *Plan) Insert() engine.SQL {
+	names, row := NamesOfColumns(p.Columns), values("d", p.Columns)
+	if p.softDelete != nil {
+		names, row = append(names, p.softDelete.Name), append(row, p.alive())
+	}
+	return p.insertInto(p.Target, names, row, is("d", Insert))
+}
+
+func (p *Plan) insertInto(t *engine.Table, names []string, row []engine.SQL, condition engine.SQL) engine.SQL {
+	template := engine.SQL(`
+		INSERT INTO {table} (
+		  {columns})
+		{query}`)
+	if slices.ContainsFunc(names, func(name string) bool { return t.Column(name).Identity }) {
+		template = p.grammar.InsertIdentity
+	}
+	return engine.Fill(template, engine.Slots{
+		"table":   p.dialect.Table(t.Name),
+		"columns": list(each(names, func(name string) engine.SQL { return p.dialect.Quote(t.Column(name).Name) })),
+		"query": engine.Fill(`
+			SELECT
+			  {row}
+			FROM {diff} AS d
+			{where}`, engine.Slots{"row": list(row), "diff": p.ref(p.Differences()), "where": engine.Where(condition)}),
+	})
+}

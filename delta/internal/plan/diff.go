@@ -1,0 +1,261 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+// Action is what a row of the work table of differences does to the target.
+type Action int
+
+// The actions. The DeltaTable has Revive as Insert, and Replace as Delete.
+const (
+	Insert Action = iota + 1
+	Update
+	// Revive is a source row whose target row was soft-deleted.
+	Revive
+	// Delete is a target row that has lost its key.
+	Delete
+	// Replace is a target row that gives way to the source's rows for its key.
+	Replace
+)
+
+// is is the condition that the difference that goes by alias has one of the actions.
+func is(alias engine.SQL, actions ...Action) engine.SQL {
+	if len(actions) == 1 {
+		return alias + ".__dw_action = " + engine.Int(actions[0])
+	}
+	return alias + ".__dw_action IN (" + list(each(actions, engine.Int)) + ")"
+}
+
+func (p *Plan) keepsOld() bool { return p.Definition.BeforeImage || p.found.Preview }
+
+func oldColumn(place int) engine.SQL { return "__dw_old" + engine.Int(place+1) }
+
+// Differences is the work table of differences: the row, its action, and if
+// they are wanted, the values that an update replaces.
+func (p *Plan) Differences() *engine.Table {
+	own := []engine.Column{p.ownColumn("__dw_action", "int")}
+	for i, c := range p.Columns {
+		if p.keepsOld() {
+			own = append(own, engine.Column{Name: string(oldColumn(i)), Type: c.target.Type, Nullable: true})
+		}
+	}
+	return p.rowTable("diff", own...)
+}
+
+// noOld fills the old values of a row that has none.
+func (p *Plan) noOld() []engine.SQL {
+	if !p.keepsOld() {
+		return nil
+	}
+	return each(p.Columns, func(c *Column) engine.SQL { return engine.Cast("NULL", c.target.Type.Declared) })
+}
+
+// witness is a column that is NULL only where an outer join found no row, or nil.
+func (p *Plan) witness() *Column {
+	if i := slices.IndexFunc(p.Keys, func(c *Column) bool { return !c.target.Nullable }); i >= 0 {
+		return p.Keys[i]
+	}
+	return nil
+}
+
+// absent is the condition that an outer join found no row for alias.
+func (p *Plan) absent(alias engine.SQL) engine.SQL {
+	if c := p.witness(); c != nil {
+		return c.of(alias) + " IS NULL"
+	}
+	return alias + ".__dw_here IS NULL"
+}
+
+// targetRows is the target under the alias t, for FROM.
+func (p *Plan) targetRows() engine.SQL {
+	table, was := p.dialect.Table(p.Target.Name), p.found.Target
+	unprepared := p.found.Preview && len(was.Columns) != len(p.Target.Columns)
+	if !unprepared && (p.witness() != nil || len(p.Keys) == 0) {
+		return engine.Join(with(table, "AS t", p.grammar.Steady), " ")
+	}
+	columns := each(p.Columns, func(c *Column) engine.Column { return c.target })
+	if p.softDelete != nil {
+		columns = append(columns, *p.softDelete)
+	}
+	from := engine.Join(with("FROM", table, "AS t", p.grammar.Steady), " ")
+	if unprepared && was.Missing {
+		from = "WHERE 1 = 0"
+	}
+	return subquery(`
+		SELECT
+		  {columns}
+		{from}`, engine.Slots{
+		"columns": list(each(columns, func(c engine.Column) engine.SQL {
+			if unprepared && was.Column(c.Name) == nil {
+				return engine.Cast("NULL", c.Type.Declared) + " AS " + p.dialect.Quote(c.Name)
+			}
+			return "t." + p.dialect.Quote(c.Name)
+		}), with("1 AS __dw_here")),
+		"from": from,
+	}) + " AS t"
+}
+
+// Diff finds the differences where no key repeats.
+func (p *Plan) Diff(found Found) engine.SQL {
+	source := p.usable(found)
+	if p.witness() == nil {
+		source = subquery("SELECT s.*, 1 AS __dw_here\nFROM {source} AS s", engine.Slots{"source": source})
+	}
+	join, row := engine.SQL("LEFT JOIN"), values("s", p.Columns)
+	actions := with("WHEN " + p.absent("t") + " THEN " + engine.Int(Insert))
+	reasons := with(p.absent("t"), p.softDeleted(), p.changed())
+	if p.softDelete != nil {
+		actions = append(actions, "WHEN "+p.softDeleted()+" THEN "+engine.Int(Revive))
+	}
+	where := engine.Join(reasons, "\nOR ")
+	if p.DiffFindsDeletes() {
+		join = "FULL JOIN"
+		actions = slices.Insert(actions, 0, "WHEN "+p.absent("s")+" THEN "+engine.Int(Delete))
+		where = p.absent("s") + "\nOR " + where
+		if p.softDelete != nil {
+			where = engine.And("("+where+")", "NOT ("+p.absent("s")+" AND "+p.softDeleted()+")")
+		}
+		row = each(p.Columns, func(c *Column) engine.SQL {
+			return "CASE WHEN " + p.absent("s") + " THEN " + c.of("t") + " ELSE " + c.of("s") + " END"
+		})
+	}
+	action := engine.Fill("CASE\n  {whens}\n  ELSE {update}\nEND", engine.Slots{"whens": engine.Join(actions, "\n"), "update": engine.Int(Update)})
+	var old []engine.SQL
+	if p.keepsOld() {
+		old = values("t", p.Columns)
+	}
+	return p.insert(p.Differences(), `
+		SELECT
+		  {columns}
+		FROM {source} AS s
+		{join} {target}
+		  ON {match}
+		WHERE
+		  {where}`, engine.Slots{
+		"columns": list(row, with(action), old), "source": source, "join": join, "target": p.targetRows(), "match": p.sameKey("t", "s"), "where": where,
+	})
+}
+
+// DiffFindsDeletes is true when [Plan.Diff] finds the deletes in the same pass.
+// If not, and deletes are wanted, [Plan.FindDeletes] does.
+func (p *Plan) DiffFindsDeletes() bool {
+	return p.Definition.Deletes && len(p.within) == 0 && !p.grammar.SlowFullJoin
+}
+
+// changed is the condition that the source row s should update the target row t.
+func (p *Plan) changed() engine.SQL {
+	same := each(p.toCompare(), func(c *Column) engine.SQL { return p.same(c, c.of("s"), c.of("t")) })
+	if len(same) == 0 {
+		return ""
+	}
+	differs := not(engine.And(same...))
+	if !p.Definition.OnlyNewer {
+		return differs
+	}
+	s, t := p.newness("s"), p.newness("t")
+	return engine.And("("+s+" > "+t+" OR "+p.newest.of("t")+" IS NULL AND "+s+" IS NOT NULL)", differs)
+}
+
+// softDeleted is the condition, never unknown, that the target row t is marked as deleted.
+func (p *Plan) softDeleted() engine.SQL {
+	if p.softDelete == nil {
+		return ""
+	}
+	mark := "t." + p.dialect.Quote(p.softDelete.Name)
+	if !isFlag(p.softDelete.Type) {
+		return mark + " IS NOT NULL"
+	}
+	return "(" + mark + " IS NOT NULL AND " + mark + " <> " + p.flag("0") + ")"
+}
+
+func (p *Plan) flag(value engine.SQL) engine.SQL {
+	return engine.Cast(value, p.softDelete.Type.Declared)
+}
+
+// deletable lists the conditions under which the target row t may be deleted at all.
+func (p *Plan) deletable() []engine.SQL {
+	var conditions []engine.SQL
+	if p.softDelete != nil {
+		conditions = append(conditions, "NOT "+p.softDeleted())
+	}
+	if len(p.within) > 0 {
+		conditions = append(conditions, p.listedIn(p.scope(), p.within, "t"))
+	}
+	return conditions
+}
+
+func (p *Plan) scope() *engine.Table { return p.keyTable("scope", p.within) }
+
+// Scope collects the values of deleteWithin that the source delivers, if there is one.
+// A reject opens no scope, since it never causes a delete.
+func (p *Plan) Scope(found Found) (Fill, bool) {
+	if len(p.within) == 0 || !p.Definition.Deletes {
+		return Fill{}, false
+	}
+	scope := p.scope()
+	fill := p.insert(scope, `
+		SELECT DISTINCT {columns}
+		FROM {source} AS s`, engine.Slots{"columns": list(p.keys("s", p.within)), "source": p.usable(found)})
+	return Fill{scope, append(with(fill), p.searchable(scope, p.within)...)}, true
+}
+
+// FindDeletes adds the target rows that have lost their key.
+func (p *Plan) FindDeletes(found Found) engine.SQL {
+	// A join and not NOT EXISTS, for which SQLite would search the source once for each row.
+	return p.insert(p.Differences(), `
+		SELECT
+		  {columns}
+		FROM {target}
+		LEFT JOIN (
+		  SELECT DISTINCT {keys}, 1 AS __dw_here
+		  FROM {source} AS s
+		) AS s
+		  ON {match}
+		{where}`, engine.Slots{
+		"columns": list(values("t", p.Columns), with(engine.Int(Delete)), p.noOld()),
+		"target":  p.targetRows(),
+		"keys":    list(named(p.keys("s", p.Keys), p.Keys)),
+		"source":  p.usable(found),
+		"match":   p.match(p.Keys, values("s", p.Keys), p.keys("t", p.Keys)),
+		"where":   engine.Where(append(with("s.__dw_here IS NULL"), p.deletable()...)...),
+	})
+}
+
+// CountDeletable selects the number of target rows that the load could have deleted.
+func (p *Plan) CountDeletable() engine.SQL {
+	return engine.Fill(`
+		SELECT {count}
+		FROM {target}
+		{where}`, engine.Slots{"count": p.count("*"), "target": p.targetRows(), "where": engine.Where(p.deletable()...)})
+}
+
+// Searchable readies the differences for the statements that follow.
+func (p *Plan) Searchable() []engine.SQL { return p.searchable(p.Differences(), p.joined) }
+
+// HoldRejected takes back the deletes of keys that have a rejected row.
+func (p *Plan) HoldRejected(copyRejects bool) []engine.SQL {
+	diff := p.Differences()
+	statements := with(p.deleteWork(diff, is("w", Delete), exists(p.ref(p.aside()), "a", p.sameKey("a", "w"))))
+	if copyRejects {
+		statements = append(statements, p.deleteWork(diff, is("w", Delete), p.listedIn(p.OddKeys(), p.Keys, "w")))
+	}
+	return statements
+}
+
+// SuspendDeletes takes back every delete. A group cannot be half replaced, so
+// the rows that were to replace one go too.
+func (p *Plan) SuspendDeletes() []engine.SQL {
+	diff := p.Differences()
+	return with(
+		p.deleteWork(diff, is("w", Insert), exists(p.ref(diff), "d", is("d", Replace), p.sameKey("d", "w"))),
+		p.deleteWork(diff, is("w", Delete, Replace)),
+	)
+}
+
+// Actions selects each action and its number of rows.
+func (p *Plan) Actions() engine.SQL {
+	return "SELECT __dw_action, " + p.count("*") + " FROM " + p.ref(p.Differences()) + " GROUP BY __dw_action"
+}

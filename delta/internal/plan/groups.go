@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+// Where keys repeat, or there are none, rows cannot be paired. The unit is then
+// the group of rows with one key: if it differs at all, it is replaced whole.
+
+func (p *Plan) changedKeys() *engine.Table { return p.keyTable("changed", p.joined) }
+
+// ChangedGroups collects the keys whose groups differ: those with a row that
+// does not occur equally often on both sides.
+func (p *Plan) ChangedGroups(found Found) Fill {
+	side := func(alias, weight engine.SQL) (selected engine.SQL, grouped []engine.SQL) {
+		columns := named(p.keys(alias, p.joined), p.joined)
+		grouped = values("u", p.joined)
+		for _, c := range p.toCompare() {
+			for _, form := range p.comparedAs(c, c.of(alias)) {
+				name := "__dw_form" + engine.Int(len(columns))
+				columns, grouped = append(columns, form+" AS "+name), append(grouped, "u."+name)
+			}
+		}
+		return list(columns, with(weight+" AS __dw_weight")), grouped
+	}
+	fromSource, grouped := side("s", "1")
+	fromTarget, _ := side("t", "-1")
+
+	// When the scope is a part of the key, rows outside it cannot matter.
+	var inScope []engine.SQL
+	if !p.scopeCutsGroups() {
+		inScope = p.deletable()
+	}
+	changed := p.changedKeys()
+	fill := p.insert(changed, `
+		SELECT DISTINCT {keys}
+		FROM (
+		  SELECT
+		    {fromSource}
+		  FROM {source} AS s
+		  UNION ALL
+		  SELECT
+		    {fromTarget}
+		  FROM {target}
+		  {inScope}
+		) AS u
+		GROUP BY
+		  {grouped}
+		HAVING SUM(u.__dw_weight) <> 0`, engine.Slots{
+		"keys": list(values("u", p.joined)), "fromSource": fromSource, "source": p.usable(found),
+		"fromTarget": fromTarget, "target": p.targetRows(), "inScope": engine.Where(inScope...), "grouped": list(grouped),
+	})
+	return Fill{changed, append(with(fill), p.searchable(changed, p.joined)...)}
+}
+
+// scopeCutsGroups is true when one group can have rows both inside and outside deleteWithin.
+func (p *Plan) scopeCutsGroups() bool {
+	return slices.ContainsFunc(p.within, func(c *Column) bool { return !slices.Contains(p.joined, c) })
+}
+
+// DiffGroups fills the differences with both sides of each changed group.
+func (p *Plan) DiffGroups(found Found) []engine.SQL {
+	diff := p.Differences()
+	side := func(alias, from engine.SQL, action Action) engine.SQL {
+		return p.insert(diff, `
+			SELECT
+			  {columns}
+			FROM {from}
+			WHERE {changed}`, engine.Slots{
+			"columns": list(values(alias, p.Columns), with(engine.Int(action)), p.noOld()),
+			"from":    from,
+			"changed": p.listedIn(p.changedKeys(), p.joined, alias),
+		})
+	}
+	statements := slices.Concat(
+		with(side("s", p.usable(found)+" AS s", Insert), side("t", p.targetRows(), Delete)),
+		p.Searchable(),
+		// Through DISTINCT, so that a group of many identical rows is not searched once for each.
+		with(p.updateWork(diff, "__dw_action = "+engine.Int(Replace), is("w", Delete),
+			exists(p.keysWith(Insert), "k", p.match(p.joined, values("k", p.joined), p.keys("w", p.joined))))),
+	)
+	if p.scopeCutsGroups() {
+		// A lost group that reaches outside the scope stays whole, since subscribers delete by key.
+		outside := exists(p.ref(diff), "d", p.sameKey("d", "w"), "NOT "+p.listedIn(p.scope(), p.within, "d"))
+		statements = append(statements, p.deleteWork(diff, is("w", Delete), outside))
+	}
+	return statements
+}
+
+// keysWith is the distinct keys of the differences with some actions, for FROM.
+func (p *Plan) keysWith(actions ...Action) engine.SQL {
+	return subquery(`
+		SELECT DISTINCT {keys}
+		FROM {diff} AS d
+		WHERE {actions}`, engine.Slots{
+		"keys": list(named(p.keys("d", p.joined), p.joined)), "diff": p.ref(p.Differences()), "actions": is("d", actions...),
+	})
+}
+
+// ReplacedOutsideScope selects, as text, keys whose replacement would delete
+// rows outside deleteWithin. It is empty when none can.
+func (p *Plan) ReplacedOutsideScope(limit int) engine.SQL {
+	if !p.scopeCutsGroups() {
+		return ""
+	}
+	outside := engine.And(is("d", Replace), "NOT "+p.listedIn(p.scope(), p.within, "d"))
+	return p.someKeys(limit, p.ref(p.Differences())+" AS d", "d", outside, "")
+}
+
+// Joined lists the columns that rows are matched by.
+func (p *Plan) Joined() []*Column { return p.joined }

@@ -1,0 +1,63 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+)
+
+func (l *load) openFiles(ctx context.Context) (err error) {
+	files := l.db.options.Files
+	if files == nil {
+		return l.Definition.Invalid("copy", "this program was given no way to read files; set Options.Files")
+	}
+	l.files, err = files.Open(ctx, *l.Definition.Copy, l.File)
+	return err
+}
+
+// copy empties staging and streams the files into it.
+func (l *load) copy(ctx context.Context) error {
+	fields := make([]record.Field, len(l.plan.Copied))
+	for i, column := range l.plan.Copied {
+		var err error
+		if fields[i], err = l.db.engine.Field(column); err != nil {
+			return l.Definition.Invalid("copy", "column %s: %w", column.Name, err)
+		}
+	}
+	if err := l.session.ExecAll(ctx, l.plan.EmptyStaging()...); err != nil {
+		return fmt.Errorf("empty %s: %w", l.plan.Source.Name, err)
+	}
+
+	limit, rejected := l.Definition.Copy.MaxErrors, int64(0)
+	rows, err := l.files.Read(ctx, fields, func(row record.BadRow) error {
+		l.comparison.RejectCopied(row)
+		switch rejected++; {
+		case limit == 0:
+			return row.Err
+		case rejected > limit:
+			return fmt.Errorf("%w (more than maxErrors, %d, rows are bad)", row.Err, limit)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }() // they were only read
+
+	bulk := func(table *engine.Table, rows record.Rows) error {
+		_, err := l.db.engine.Bulk(ctx, l.tx, table, rows)
+		return l.tx.Explain(ctx, err)
+	}
+	staging := l.plan.Staging().Clone()
+	staging.Columns = l.plan.Copied
+	if err := bulk(staging, rows); err != nil {
+		return err
+	}
+	l.warnings = append(l.warnings, rows.Warnings()...)
+	if err := l.session.Exec(ctx, l.plan.Analyze(staging)); err != nil {
+		return err
+	}
+	return l.comparison.HoldKeys(ctx, bulk)
+}

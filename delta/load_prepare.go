@@ -1,0 +1,181 @@
+package delta
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/compare"
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/delta/internal/ledger"
+	"github.com/deltaworker/deltaworker/delta/internal/plan"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// clockSkew is how far ahead of ours a requester's clock may be and still be believed.
+const clockSkew = 5 * time.Minute
+
+// prepare decides whether the load is still wanted, plans it, and gets its tables ready.
+func (l *load) prepare(ctx context.Context) error {
+	receipt, err := l.ledger.Receipt(ctx, l.session, claimOf(l.run, l.Job))
+	if err != nil {
+		return err
+	}
+	if receipt != nil {
+		l.outcome = repeated(receipt)
+		return nil
+	}
+	if err := l.readState(ctx); err != nil {
+		return err
+	}
+	if l.judgeLateness(); l.superseded {
+		return nil
+	}
+	if err := l.makePlan(ctx, false); err != nil {
+		return fault.In(events.StepPrepare, err)
+	}
+	if err := l.numberBatch(ctx); err != nil {
+		return err
+	}
+	return l.session.ExecAll(ctx, l.preparation()...)
+}
+
+// preparation is the statements that get the tables ready; none when all is current.
+func (l *load) preparation() []engine.SQL {
+	date := l.state.BatchDate
+	if date.IsZero() {
+		date = l.started
+	}
+	return append(slices.Clone(l.plan.Prepare), l.plan.StampOldRows(l.batchNo-1, date.Truncate(time.Second)))
+}
+
+func claimOf(run Run, job Job) ledger.Claim {
+	return ledger.Claim{Pipeline: run.Pipeline, RunID: run.ID, Table: job.Definition.Name, File: job.File}
+}
+
+// repeated is the outcome of a job that has been settled before.
+func repeated(receipt *ledger.Receipt) *Outcome {
+	outcome := &Outcome{Result: receipt.Result, Event: receipt.Event(), Stored: true}
+	if outcome.Result.Outcome == events.OutcomeLoaded {
+		outcome.Result.Outcome = events.OutcomeAlreadyApplied
+	}
+	return outcome
+}
+
+// readState finds where the batch numbers stand, and checks that the DeltaTable is this definition's.
+func (l *load) readState(ctx context.Context) error {
+	def, delta, target := &l.Definition, l.names.Delta, l.names.Target.Key()
+	states, err := l.ledger.States(ctx, l.session, delta, def.Name)
+	if err != nil {
+		return err
+	}
+	if len(states) > 0 {
+		l.state = states[0] // subscribers know the definition by name, so its numbers go on even in a new DeltaTable
+	}
+	own := slices.IndexFunc(states, func(s ledger.State) bool { return s.Delta == delta.Key() })
+	if l.stateIsNew = own < 0; l.stateIsNew {
+		return nil
+	}
+	// A configured definition may be renamed, or its target, but not both at once.
+	// One that a request carries must not take over what another has begun.
+	owner := states[own]
+	renamed, moved := owner.Table != def.Name, owner.Target != target
+	if renamed && moved || def.Origin.Inline && (renamed || moved) {
+		return def.Invalid("delta", "%s belongs to the table %s, which loads %s; use that name and target, or give this definition a delta of its own",
+			delta, owner.Table, owner.Target)
+	}
+	return nil
+}
+
+// judgeLateness deals with a file that comes after a later request has succeeded.
+func (l *load) judgeLateness() {
+	latest, def := &l.state.RequestTime, &l.Definition
+	// One request from a clock far ahead must not make every later file look late.
+	if horizon := l.started.Add(clockSkew); latest.After(horizon) && !l.run.Time.After(horizon) {
+		*latest = l.run.Time
+	}
+	if l.File == "" || !l.run.Time.Before(*latest) {
+		return
+	}
+	l.superseded = def.Deletes && len(def.DeleteWithin) == 0
+	if l.superseded || !def.OnlyNewer {
+		l.warnings = append(l.warnings, fmt.Sprintf("%s was asked for at %s, but a request of %s has been loaded since",
+			l.File, l.run.Time.Format(time.RFC3339), latest.Format(time.RFC3339)))
+	}
+}
+
+func (l *load) makePlan(ctx context.Context, preview bool) (err error) {
+	in := plan.Input{Definition: &l.Definition, Slot: l.slot, Preview: preview}
+	if l.Definition.Copy != nil {
+		if err := l.openFiles(ctx); err != nil {
+			return fault.In(events.StepCopy, err)
+		}
+		in.File = l.files
+	} else if l.File != "" {
+		return fault.New(events.CodeInvalidRequest, "the request names a file, but table %s has no copy; add one, or leave the file out", l.Definition.Name)
+	}
+	if l.plan, err = l.db.makePlan(ctx, l.session, in); err != nil {
+		if fault.Of(err).Code == events.CodeBadFile {
+			return fault.In(events.StepCopy, err)
+		}
+		return err
+	}
+	l.warnings = append(l.warnings, l.plan.Warnings...)
+	l.comparison = &compare.Comparison{Plan: l.plan, Session: l.session, ExpectRows: l.ExpectRows, Force: l.Force}
+	return nil
+}
+
+// namesOf returns a definition's three tables, defaults filled in.
+func (db *Database) namesOf(def *Definition) (plan.Names, error) {
+	names, err := plan.NamesOf(def, db.dialect, db.identity.Schema, db.schema)
+	if own := db.newLedger(); err == nil && (own.Owns(names.Target) || own.Owns(names.Delta) || def.Copy != nil && own.Owns(names.Source)) {
+		err = def.Invalid("target", "a load cannot write to the worker's own tables in %s; name another", db.schema)
+	}
+	return names, err
+}
+
+// makePlan completes an input from the catalogue, and plans it.
+func (db *Database) makePlan(ctx context.Context, s engine.Session, in plan.Input) (*plan.Plan, error) {
+	names, err := db.namesOf(in.Definition)
+	if err != nil {
+		return nil, err
+	}
+	if in.Source, err = db.engine.Describe(ctx, s, names.Source); err != nil {
+		return nil, err
+	}
+	if in.Target, err = db.engine.Describe(ctx, s, names.Target); err != nil {
+		return nil, err
+	}
+	if in.Delta, err = db.engine.Describe(ctx, s, names.Delta); err != nil {
+		return nil, err
+	}
+	in.Dialect = db.dialect
+	return plan.New(in)
+}
+
+// numberBatch takes the number after the highest that anything has seen, so
+// that a DeltaTable which another tool has filled is continued.
+func (l *load) numberBatch(ctx context.Context) error {
+	var stored sql.NullInt64
+	if query := l.plan.LastBatch(); query != "" {
+		if err := l.session.Query(query).Scan(ctx, &stored); err != nil {
+			return err
+		}
+	}
+	if stored.Valid && !l.Definition.History {
+		return l.Definition.Invalid("history", "is false, but %s still has batches; once its readers are done, delete its rows or drop it, or name another delta",
+			l.plan.Delta.Name)
+	}
+	var mirrored sql.NullInt64
+	if query := l.plan.MirroredBatch(); query != "" && l.stateIsNew {
+		if err := l.session.Query(query).Scan(ctx, &mirrored); err != nil {
+			return err
+		}
+	}
+	l.state.ChangedBatchNo = max(l.state.ChangedBatchNo, stored.Int64)
+	l.batchNo = max(l.state.BatchNo, stored.Int64, mirrored.Int64) + 1
+	return nil
+}

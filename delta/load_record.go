@@ -1,0 +1,167 @@
+package delta
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/ledger"
+	"github.com/deltaworker/deltaworker/delta/internal/plan"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// maxEventBytes is the size that includeRows must keep an event under.
+const maxEventBytes = 64 << 10
+
+// record writes each load's RunLog row, state, event and receipt. It comes
+// last, so that the tables which all loads share are locked only briefly.
+func (t *transaction) record(ctx context.Context) error {
+	for _, l := range t.loads {
+		var err error
+		switch {
+		case l.outcome != nil:
+		case l.superseded:
+			err = l.recordSuperseded(ctx)
+		default:
+			err = l.recordBatch(ctx)
+		}
+		if err != nil {
+			return l.blame(events.StepApply, err)
+		}
+	}
+	return nil
+}
+
+func (l *load) recordSuperseded(ctx context.Context) (err error) {
+	entry := entryOf(l.run, l.Job, ledger.Superseded, l.started)
+	entry.Message = strings.Join(l.warnings, "; ")
+	result := l.result(events.OutcomeSuperseded)
+	if result.RunLogID, err = l.ledger.Log(ctx, l.session, entry); err != nil {
+		return err
+	}
+	l.outcome = &Outcome{Result: result, Stored: true}
+	return l.ledger.Settle(ctx, l.session, claimOf(l.run, l.Job), result, nil, entry.At)
+}
+
+func (l *load) recordBatch(ctx context.Context) (err error) {
+	counts := l.comparison.Counts
+	l.warnings = append(l.warnings, l.comparison.Warnings...)
+	rows, err := l.rowsForEvent(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.comparison.Close(ctx); err != nil {
+		return err
+	}
+	if err := l.session.Exec(ctx, l.plan.MirrorBatch(l.batchNo, l.batchDate)); err != nil {
+		return err
+	}
+
+	entry := entryOf(l.run, l.Job, ledger.Succeeded, l.started)
+	entry.Message, entry.Counts, entry.BatchNo, entry.Rejects = strings.Join(l.warnings, "; "), &counts, l.batchNo, l.comparison.Rejects
+	result := l.result(events.OutcomeLoaded)
+	result.Counts, result.BatchNo = &counts, l.batchNo
+	if result.RunLogID, err = l.ledger.Log(ctx, l.session, entry); err != nil {
+		return err
+	}
+	event, err := l.event(result.RunLogID, rows)
+	if err != nil {
+		return err
+	}
+	l.outcome = &Outcome{Result: result, Event: &event, Stored: true}
+
+	if err := l.ledger.SaveState(ctx, l.session, l.nextState(), l.stateIsNew); err != nil {
+		return err
+	}
+	post := ledger.Post{Table: l.Definition.Name, BatchNo: l.batchNo, Event: event, At: entry.At, DaysToKeep: l.Definition.DaysToKeep}
+	if err := l.ledger.Enqueue(ctx, l.session, post); err != nil {
+		return err
+	}
+	return l.ledger.Settle(ctx, l.session, claimOf(l.run, l.Job), result, &event, entry.At)
+}
+
+func entryOf(run Run, job Job, status string, started time.Time) ledger.Entry {
+	return ledger.Entry{
+		RunID: run.ID, Pipeline: run.Pipeline, Table: job.Definition.Name, File: job.File,
+		Status: status, At: time.Now().UTC(), Duration: time.Since(started), DaysToKeep: job.Definition.DaysToKeep,
+	}
+}
+
+func (l *load) result(outcome events.Outcome) events.Result {
+	return events.Result{
+		Table: l.Definition.Name, Connection: l.db.Connection(), Database: l.db.Name(), File: l.File, Outcome: outcome, Warnings: l.warnings,
+	}
+}
+
+func (l *load) nextState() ledger.State {
+	state := l.state
+	state.Delta, state.Table, state.Target = l.names.Delta.Key(), l.Definition.Name, l.names.Target.Key()
+	state.BatchNo, state.BatchDate = l.batchNo, l.batchDate
+	if l.comparison.Counts.Delta > 0 {
+		state.ChangedBatchNo = l.batchNo
+	}
+	if l.run.Time.After(state.RequestTime) {
+		state.RequestTime = l.run.Time
+	}
+	return state
+}
+
+func (l *load) event(runLogID int64, rows []events.Row) (events.Message, error) {
+	batch := events.Batch{
+		Table:           l.Definition.Name,
+		Connection:      l.db.Connection(),
+		Database:        l.db.Name(),
+		Target:          l.plan.Target.Name.String(),
+		DeltaTable:      l.plan.Delta.Name.String(),
+		Keys:            plan.NamesOfColumns(l.plan.Keys),
+		History:         l.Definition.History,
+		BatchNo:         l.batchNo,
+		BatchDate:       l.batchDate,
+		PreviousBatchNo: l.state.ChangedBatchNo,
+		Applied:         l.Definition.UpdateTarget,
+		RunLogID:        runLogID,
+		RunID:           l.run.ID,
+		Pipeline:        l.run.Pipeline,
+		Warnings:        l.warnings,
+		Counts:          l.comparison.Counts,
+		Location:        events.Location{Delta: l.db.dialect.Parts(l.plan.Delta.Name), State: l.db.dialect.Parts(l.ledger.Name(ledger.StateTable))},
+		Rows:            rows,
+	}
+	event, err := batch.Message(l.run.Trace)
+	if err == nil && len(event.Body) >= maxEventBytes && rows != nil {
+		batch.Rows = nil
+		return batch.Message(l.run.Trace)
+	}
+	return event, err
+}
+
+// rowsForEvent returns the batch if it is small enough to go in the event, deletes first.
+func (l *load) rowsForEvent(ctx context.Context) ([]events.Row, error) {
+	if n := l.comparison.Counts.Delta; n == 0 || n > int64(l.Definition.IncludeRows) {
+		return nil, nil
+	}
+	query, columns := l.plan.BatchRows(l.batchNo)
+	types := make([]engine.Type, len(columns))
+	for i, c := range columns {
+		types[i] = c.Type
+	}
+	var rows []events.Row
+	size := 0
+	err := l.session.Query(query).Cells(ctx, types, func(cells []engine.Cell) error {
+		if size >= maxEventBytes {
+			return nil // read on: to cancel a query would abort the transaction
+		}
+		row := events.Row{}
+		for i, cell := range cells {
+			row[columns[i].Name] = cell.JSON()
+			size += len(columns[i].Name) + len(row[columns[i].Name])
+		}
+		rows = append(rows, row)
+		return nil
+	})
+	if err != nil || size >= maxEventBytes {
+		return nil, err
+	}
+	return rows, nil
+}
