@@ -3,6 +3,7 @@ package definition
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,18 +18,46 @@ type Connection struct {
 	Databases []string
 }
 
+var (
+	systemDatabase = regexp.MustCompile(`^(?i:master|model|msdb|tempdb|postgres|template[01])$`)
+	// tameDatabase is a name that cannot be read as a path or as more of a connection string.
+	tameDatabase = regexp.MustCompile(`^[\pL\pN_]([\pL\pN_ .$#-]*[\pL\pN_$#-])?$`)
+	wildcards    = strings.NewReplacer(`\*`, ".*", `\?`, ".")
+)
+
 // Allows reports whether a database's name matches a pattern, ignoring case.
-// In a pattern, * is any text and ? is one character.
+// In a pattern, * is any text and ? is one character. A system database, or one
+// with an odd name, matches only if it is spelt out.
 func (c Connection) Allows(database string) bool {
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+	open := tameDatabase.MatchString(database) && !systemDatabase.MatchString(database)
+	return slices.ContainsFunc(c.Databases, func(pattern string) bool {
+		if !hasWildcard(pattern) {
+			return strings.EqualFold(pattern, database)
+		}
+		matches, err := regexp.MatchString("(?i)^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", database)
+		return open && matches && err == nil
+	})
+}
+
+// Expand lists the allowed databases among those that a server has listed, then
+// those that are spelt out and were not listed: Azure SQL lists only the current one.
+func (c Connection) Expand(listed []string) []string {
+	names := slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return !c.Allows(name) })
 	for _, pattern := range c.Databases {
-		// Text that QuoteMeta has escaped fails to compile only if it is not UTF-8.
-		if ok, err := regexp.MatchString("(?i)^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", database); ok && err == nil {
-			return true
+		if !hasWildcard(pattern) && Find(names, pattern) < 0 {
+			names = append(names, pattern)
 		}
 	}
-	return false
+	return names
 }
+
+// LoadsInto reports whether the URL's own database is one to load into, rather
+// than the system database through which the others are found.
+func (c Connection) LoadsInto(own string) bool {
+	return c.Name == DefaultConnection || len(c.Databases) == 0 || !systemDatabase.MatchString(own) || c.Allows(own)
+}
+
+func hasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?") }
 
 var connectionFields = fields[Connection]{
 	"url": func(c *Connection, v value) { c.URL = strings.TrimSpace(v.expand(v.filled())) },

@@ -111,6 +111,14 @@ func Default(name string) Table {
 	}
 }
 
+// Place names where the definition starts: `tables.yaml:10`.
+func (t *Table) Place() string {
+	if line, ok := t.Origin.Lines[""]; ok {
+		return fmt.Sprintf("%s:%d", t.Origin.Place, line)
+	}
+	return t.Origin.Place
+}
+
 // Where names a field's place: `tables.yaml:12: table customer: keys`.
 func (t *Table) Where(field string) string {
 	place := t.Origin.Place

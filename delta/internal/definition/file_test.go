@@ -238,10 +238,11 @@ func TestNoPasswordInErrors(t *testing.T) {
 }
 
 func TestDatabasePatterns(t *testing.T) {
-	c := Connection{Databases: []string{"client_*", "a.b", "v?"}}
+	c := Connection{Databases: []string{"client_*", "a.b", "v?", "m*", "tempdb"}}
 	for name, want := range map[string]bool{
-		"client_a": true, "CLIENT_Å": true, "a.b": true, "v1": true,
-		"clientXa": false, "my_client_a": false, "aXb": false, "v12": false, "client_a\nmaster": false, "": false,
+		"client_a": true, "CLIENT_Å": true, "a.b": true, "v1": true, "main": true, "tempdb": true,
+		"master": false, "master ": false, "client_a;database=x": false, "client_/../x": false,
+		"clientXa": false, "the_client_a": false, "aXb": false, "v12": false, "client_a\nmaster": false, "": false,
 	} {
 		if got := c.Allows(name); got != want {
 			t.Errorf("Allows(%q) = %v", name, got)

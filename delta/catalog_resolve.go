@@ -1,0 +1,238 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// Task is one table of a request, and the arguments of [Catalog.Database] for it.
+type Task struct {
+	Job
+	Connection, Database string
+	// Err, if set, is why the table cannot be loaded now, and may be [Passing].
+	// The definition still has its name.
+	Err error
+}
+
+// Resolve turns a request into tasks, in the order to run them. An error is for
+// the whole request, and may be [Passing]. The tasks of an atomic request are
+// in one database, and either all have an Err or none has.
+func (c *Catalog) Resolve(ctx context.Context, request events.Request, allowInline bool) ([]Task, error) {
+	if err := c.admit(&request, allowInline); err != nil {
+		return nil, err
+	}
+	l, unread := c.list(ctx)
+	everything := request.Tables[0].Name == events.AllTables
+	if everything {
+		if unread != nil {
+			return nil, fault.In(events.StepRequest, unread)
+		}
+		if request.Tables = l.enabled(); len(request.Tables) == 0 {
+			return nil, refuse(`tables: "*" finds no enabled table; define one in the tables file or in %s.LoadControl`, l.schema)
+		}
+	}
+
+	tasks := make([]Task, len(request.Tables))
+	for i, table := range request.Tables {
+		tasks[i] = c.task(l, request, table)
+		// Until the control table has been read, no name is known to be missing, or to be unique.
+		if unread != nil {
+			tasks[i].Err = fault.In(events.StepPrepare, unread)
+		}
+	}
+	if err := refuseRepeats(tasks, request.Atomic); err != nil {
+		return nil, err
+	}
+	groups := byConnection(tasks)
+	if request.Atomic && len(groups) > 1 {
+		a, b := groups[0][0], groups[1][0]
+		return nil, refuse("atomic needs one database, but %s is on connection %s and %s on %s; send two requests, or name one connection",
+			a.Definition.Name, a.Connection, b.Definition.Name, b.Connection)
+	}
+	for _, group := range groups {
+		if err := c.locate(ctx, l, group, everything); err != nil {
+			return nil, err
+		}
+	}
+	if request.Atomic {
+		allOrNone(tasks)
+	}
+	return tasks, nil
+}
+
+// admit refuses what needs no database to be refused, and spells the request's connection as it is configured.
+func (c *Catalog) admit(request *events.Request, allowInline bool) error {
+	if err := request.Validate(); err != nil {
+		return err
+	}
+	for i, table := range request.Tables {
+		if table.Definition != nil && !allowInline {
+			return refuse("tables[%d] carries its own definition, which this worker does not allow; "+
+				"define the table in the tables file and ask for it by name, or set DELTAWORKER_ALLOW_INLINE=true", i)
+		}
+	}
+	if request.Connection == "" {
+		return nil
+	}
+	conn, err := c.connection(request.Connection)
+	request.Connection = conn.Name
+	return err
+}
+
+func (l *listing) enabled() []events.Table {
+	var tables []events.Table
+	for _, e := range l.entries {
+		if e.table.Enabled {
+			tables = append(tables, events.Table{Name: e.table.Name})
+		}
+	}
+	return tables
+}
+
+func (c *Catalog) task(l *listing, request events.Request, table events.Table) Task {
+	e := c.entryFor(l, table)
+	t := &e.table
+	if request.Connection != "" {
+		t.Connection = request.Connection
+	}
+	switch {
+	case !t.Enabled:
+		e.err = fault.New(events.CodeUnknownTable, "table %s is disabled in %s; enable it there, or leave it out of the request", t.Name, t.Place())
+	case e.err == nil && table.File != "" && t.Copy == nil:
+		e.err = refuse("table %s has no copy settings, so it takes no file; add copy.path to its definition (%s), or leave out file", t.Name, t.Place())
+	}
+	return Task{
+		Job:        Job{Definition: *t, File: table.File, ExpectRows: table.ExpectRows, Force: table.Force || request.Force},
+		Connection: t.Connection,
+		Database:   request.Database,
+		Err:        fault.In(events.StepRequest, e.err),
+	}
+}
+
+func (c *Catalog) entryFor(l *listing, table events.Table) entry {
+	if table.Definition == nil {
+		return l.find(table.Name)
+	}
+	t, err := definition.FromJSON(table.Name, table.Definition, definition.Origin{Place: "the request", Inline: true})
+	if err == nil {
+		err = c.file.Connect(&t)
+	}
+	if other := l.byName[strings.ToLower(t.Name)]; err == nil && other != nil {
+		err = sameName(&t, &other.table)
+	}
+	return entry{t, err}
+}
+
+// refuseRepeats refuses a table that is asked for twice. Its receipt would pass
+// the second off as applied, whatever else that entry says.
+func refuseRepeats(tasks []Task, atomic bool) error {
+	type load struct{ name, file string }
+	loads, targets := map[load]bool{}, map[string]string{}
+	for _, task := range tasks {
+		t := task.Definition
+		this := load{strings.ToLower(t.Name), path.Clean(filepath.ToSlash(task.File))}
+		target, seen := targets[this.name]
+		switch {
+		case t.Target == "":
+			continue // it fails for a better reason
+		case seen && target != t.Target:
+			return refuse("tables: two definitions are named %s; give each a name of its own", t.Name)
+		case seen && atomic:
+			return refuse("tables: %s is there twice, and an atomic request loads each table once; ask for it once", t.Name)
+		case loads[this]:
+			return refuse("tables: %s is there twice; ask for it once, or once for each file", t.Name)
+		}
+		loads[this], targets[this.name] = true, t.Target
+	}
+	return nil
+}
+
+// byConnection groups the tasks that are sound so far.
+func byConnection(tasks []Task) [][]*Task {
+	var groups [][]*Task
+	index := map[string]int{}
+	for i := range tasks {
+		task := &tasks[i]
+		if task.Err != nil {
+			continue
+		}
+		if _, ok := index[task.Connection]; !ok {
+			index[task.Connection], groups = len(groups), append(groups, nil)
+		}
+		groups[index[task.Connection]] = append(groups[index[task.Connection]], task)
+	}
+	return groups
+}
+
+// locate finds the database of one connection's tasks. One that is not allowed
+// refuses the request; one that is down holds up only its own tables.
+func (c *Catalog) locate(ctx context.Context, l *listing, group []*Task, reorder bool) error {
+	db, err := c.Database(ctx, group[0].Connection, group[0].Database)
+	if err == nil && reorder {
+		err = db.putParentsFirst(ctx, group)
+	}
+	if err != nil && (ctx.Err() != nil || fault.Of(err).Code == events.CodeInvalidRequest) {
+		return err
+	}
+	if err != nil {
+		for _, task := range group {
+			task.Err = fault.In(events.StepPrepare, err)
+		}
+		return nil
+	}
+	deltas := l.claimsIn(db)
+	for _, task := range group {
+		task.Database, task.Err = db.Name(), fault.In(events.StepRequest, deltas.claim(&task.Definition))
+	}
+	return nil
+}
+
+// putParentsFirst moves tasks among their places, so that foreign keys find their rows.
+func (db *Database) putParentsFirst(ctx context.Context, group []*Task) error {
+	type described struct {
+		task   Task
+		target *engine.Table
+	}
+	items := make([]described, len(group))
+	for i, task := range group {
+		names, err := db.namesOf(&task.Definition)
+		var target *engine.Table
+		if err == nil {
+			target, err = db.engine.Describe(ctx, db.engine.Session(), names.Target)
+		}
+		if Passing(err) || ctx.Err() != nil {
+			return err
+		}
+		if err != nil {
+			target = &engine.Table{} // its own load will say what is wrong
+		}
+		items[i] = described{*task, target}
+	}
+	for i, item := range engine.ParentsFirst(items, func(item described) *engine.Table { return item.target }) {
+		*group[i] = item.task
+	}
+	return nil
+}
+
+// allOrNone gives the first failure of an atomic request to the tables that have none.
+func allOrNone(tasks []Task) {
+	for _, failed := range tasks {
+		if failed.Err == nil {
+			continue
+		}
+		for i := range tasks {
+			if tasks[i].Err == nil {
+				tasks[i].Err = fmt.Errorf("not loaded, since the request is atomic and table %s failed: %w", failed.Definition.Name, failed.Err)
+			}
+		}
+		return
+	}
+}

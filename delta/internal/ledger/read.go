@@ -1,0 +1,242 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/compare"
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+// Reader reads the worker's tables as they are, and never migrates them: a
+// table that is missing has no rows, and a column that is missing is NULL.
+type Reader struct {
+	*Ledger
+	Session  engine.Session
+	Describe Describe
+}
+
+// selection is a query on a table that users may have made, and spelled their way.
+type selection struct {
+	*engine.Args
+	table      *engine.Table
+	conditions []engine.SQL
+}
+
+func (r Reader) from(ctx context.Context, name string) (*selection, error) {
+	table, err := r.Describe(ctx, r.Name(name))
+	return &selection{Args: r.args(), table: table}, err
+}
+
+func (s *selection) column(name string) engine.SQL {
+	if c := s.table.Column(name); c != nil {
+		return s.Dialect.Quote(c.Name)
+	}
+	return "NULL"
+}
+
+func (s *selection) columns(names ...string) engine.SQL {
+	columns := make([]engine.SQL, len(names))
+	for i, name := range names {
+		columns[i] = s.column(name)
+	}
+	return engine.List(columns...)
+}
+
+// having narrows the selection to a value, unless that is empty.
+func (s *selection) having(column engine.SQL, value string) {
+	if value != "" {
+		s.conditions = append(s.conditions, column+" = "+s.Bind(value))
+	}
+}
+
+// named is having for a name, which may have been typed in another case.
+func (s *selection) named(column engine.SQL, name string) {
+	if name != "" {
+		s.conditions = append(s.conditions, "LOWER("+column+") = LOWER("+s.Bind(name)+")")
+	}
+}
+
+// first is SELECT, stopped after limit rows unless that is 0.
+func (r Reader) first(limit int, template engine.SQL, slots engine.Slots) engine.SQL {
+	query := engine.Fill(template, slots)
+	if limit <= 0 {
+		return "SELECT " + query
+	}
+	return engine.Fill(r.Dialect.Grammar().Top, engine.Slots{"rows": engine.Int(limit), "query": query})
+}
+
+// Control returns the rows of the control table, by name.
+func (r Reader) Control(ctx context.Context) ([]definition.Row, error) {
+	s, err := r.from(ctx, ControlTable)
+	if err != nil || s.table.Missing {
+		return nil, err
+	}
+	var all []definition.Row
+	query := "SELECT " + s.columns("Name", "Source", "Target", "Enabled", "Settings") + " FROM " + r.Dialect.Table(s.table.Name)
+	err = r.Session.Query(query).Each(ctx, func(rows *sql.Rows) error {
+		var name, source, target, enabled, settings sql.NullString
+		err := rows.Scan(&name, &source, &target, &enabled, &settings)
+		// A table of this name that served another tool first has rows with neither.
+		if name.Valid || target.Valid {
+			on := !enabled.Valid || slices.Contains([]string{"1", "true", "y", "yes"}, strings.ToLower(strings.TrimSpace(enabled.String)))
+			all = append(all, definition.Row{Name: name.String, Source: source.String, Target: target.String, Enabled: on, Settings: settings.String})
+		}
+		return err
+	})
+	// Sorted here, so that the order does not depend on a collation.
+	slices.SortFunc(all, func(a, b definition.Row) int {
+		return cmp.Or(cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), cmp.Compare(a.Name, b.Name))
+	})
+	return all, err
+}
+
+// RunFilter chooses rows of the RunLog. A field left empty chooses all.
+type RunFilter struct {
+	Table, RunID, Status string
+	Limit                int
+}
+
+// Run is a row of the RunLog. A number is nil where the row has none.
+type Run struct {
+	RunLogID   int64     `json:"runLogId"`
+	RunID      string    `json:"runId"`
+	Pipeline   string    `json:"pipeline"`
+	Table      string    `json:"table"`
+	File       string    `json:"file,omitempty"`
+	Status     string    `json:"status"`
+	RowsCopied *int64    `json:"rowsCopied"`
+	Inserted   *int64    `json:"inserted"`
+	Updated    *int64    `json:"updated"`
+	Deleted    *int64    `json:"deleted"`
+	Rejected   *int64    `json:"rejected"`
+	BatchNo    *int64    `json:"__batchNo"`
+	DurationMs *int64    `json:"durationMs"`
+	ErrorCode  string    `json:"errorCode,omitempty"`
+	Message    string    `json:"message"`
+	LoggedAt   time.Time `json:"loggedAt"`
+}
+
+// Runs returns rows of the RunLog, newest first.
+func (r Reader) Runs(ctx context.Context, filter RunFilter) ([]Run, error) {
+	s, err := r.from(ctx, RunLogTable)
+	if err != nil || s.table.Missing {
+		return nil, err
+	}
+	s.named(s.column("TableName"), filter.Table)
+	s.named(s.column("Status"), filter.Status)
+	s.having(s.column("RunId"), filter.RunID)
+	newest := s.column("RunLogId")
+	if s.table.Column("RunLogId") == nil {
+		newest = s.column("LoggedAt")
+	}
+	query := r.first(filter.Limit, `
+		{columns}
+		FROM {runLog}
+		{where}
+		ORDER BY {newest} DESC`, engine.Slots{
+		"columns": s.columns("RunLogId", "RunId", "Pipeline", "TableName", "FileName", "Status", "RowsCopied", "Inserted", "Updated",
+			"Deleted", "Rejected", "BatchNo", "DurationMs", "ErrorCode", "Message", "LoggedAt"),
+		"runLog": r.Dialect.Table(s.table.Name), "where": engine.Where(s.conditions...), "newest": newest,
+	})
+	var runs []Run
+	err = r.Session.Query(query, s.Values...).Each(ctx, func(rows *sql.Rows) error {
+		var run Run
+		var id sql.NullInt64
+		var at engine.Moment
+		err := rows.Scan(&id, orEmpty{&run.RunID}, orEmpty{&run.Pipeline}, orEmpty{&run.Table}, orEmpty{&run.File}, orEmpty{&run.Status},
+			&run.RowsCopied, &run.Inserted, &run.Updated, &run.Deleted, &run.Rejected, &run.BatchNo, &run.DurationMs,
+			orEmpty{&run.ErrorCode}, orEmpty{&run.Message}, &at)
+		run.RunLogID, run.LoggedAt = id.Int64, at.Time
+		runs = append(runs, run)
+		return err
+	})
+	return runs, err
+}
+
+// RejectFilter chooses rejected rows. A field left empty chooses all.
+type RejectFilter struct {
+	Table, RunID string
+	RunLogID     int64
+	Limit        int
+}
+
+// Reject is a rejected row and the load that rejected it.
+type Reject struct {
+	RunLogID int64     `json:"runLogId"`
+	RunID    string    `json:"runId"`
+	Table    string    `json:"table"`
+	LoggedAt time.Time `json:"loggedAt"`
+	compare.Reject
+}
+
+// Rejects returns rejected rows: the newest load's first, each load's in the order that they were kept.
+func (r Reader) Rejects(ctx context.Context, filter RejectFilter) ([]Reject, error) {
+	rejects, err := r.Describe(ctx, r.Name(RejectTable))
+	if err != nil || rejects.Missing {
+		return nil, err
+	}
+	s, err := r.from(ctx, RunLogTable)
+	if err != nil {
+		return nil, err
+	}
+	s.named("r.TableName", filter.Table)
+	s.having("l."+s.column("RunId"), filter.RunID)
+	if filter.RunLogID != 0 {
+		s.conditions = append(s.conditions, "r.RunLogId = "+engine.Int(filter.RunLogID))
+	}
+	query := r.first(filter.Limit, `
+		r.RunLogId, l.{runId}, r.TableName, r.LoggedAt, r.ColumnName, r.BadValue, r.Reason, r.RowData
+		FROM {reject} AS r
+		LEFT JOIN {runLog} AS l ON l.{runLogId} = r.RunLogId
+		{where}
+		ORDER BY r.RunLogId DESC, r.RejectId`, engine.Slots{
+		"reject": r.Dialect.Table(rejects.Name), "runLog": r.Dialect.Table(s.table.Name),
+		"runId": s.column("RunId"), "runLogId": s.column("RunLogId"), "where": engine.Where(s.conditions...),
+	})
+	var all []Reject
+	err = r.Session.Query(query, s.Values...).Each(ctx, func(rows *sql.Rows) error {
+		var reject Reject
+		var at engine.Moment
+		var row string
+		err := rows.Scan(&reject.RunLogID, orEmpty{&reject.RunID}, &reject.Table, &at, orEmpty{&reject.Column}, orEmpty{&reject.Value}, &reject.Reason, orEmpty{&row})
+		if reject.LoggedAt = at.Time; json.Valid([]byte(row)) {
+			reject.Row = json.RawMessage(row)
+		}
+		all = append(all, reject)
+		return err
+	})
+	return all, err
+}
+
+// BatchSize returns the number of rows that the RunLog has for a table's batch, and false if it does not have the batch.
+func (r Reader) BatchSize(ctx context.Context, table string, batchNo int64) (rows int64, logged bool, err error) {
+	s, err := r.from(ctx, RunLogTable)
+	if err != nil || s.table.Column("BatchNo") == nil {
+		return 0, false, err
+	}
+	s.having(s.column("TableName"), table)
+	s.conditions = append(s.conditions, s.column("BatchNo")+" = "+engine.Int(batchNo))
+	var size sql.NullInt64
+	err = r.Session.Query(engine.Fill("SELECT MAX({inserted} + {updated} + {deleted}) FROM {runLog} {where}", engine.Slots{
+		"inserted": s.column("Inserted"), "updated": s.column("Updated"), "deleted": s.column("Deleted"),
+		"runLog": r.Dialect.Table(s.table.Name), "where": engine.Where(s.conditions...),
+	}), s.Values...).Scan(ctx, &size)
+	return size.Int64, size.Valid, err
+}
+
+// orEmpty scans text, with NULL as empty.
+type orEmpty struct{ text *string }
+
+func (o orEmpty) Scan(value any) error {
+	var text sql.NullString
+	err := text.Scan(value)
+	*o.text = text.String
+	return err
+}
