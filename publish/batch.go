@@ -59,7 +59,8 @@ func selectBatch(batch *events.Batch, columns []string) string {
 }
 
 func latestBatch(ctx context.Context, db *sql.DB, batch *events.Batch) (latest int64, err error) {
-	err = each(ctx, db, "SELECT TableName, BatchNo FROM "+quote(batch.Location.State, "."), func(rows *sql.Rows) error {
+	// A table that has moved to another DeltaTable has a row for each.
+	err = each(ctx, db, "SELECT TableName, BatchNo FROM "+quote(batch.Location.State, ".")+" ORDER BY BatchDate", func(rows *sql.Rows) error {
 		var table string
 		var batchNo int64
 		err := rows.Scan(&table, &batchNo)
