@@ -1,0 +1,110 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/publish/rabbit"
+)
+
+// lastWords is how long cancelled loads get to roll back and hand back their requests.
+const lastWords = 8 * time.Second
+
+// service is a worker at work on a queue.
+type service struct {
+	*Worker
+	queue Queue
+	// suspect is held while a request runs that may crash the worker.
+	suspect sync.Mutex
+}
+
+// Serve waits for the default database and the broker, and then runs queued
+// requests and relays events, through outages of either. It fails only if one
+// of them refuses it at start-up, or a load will not stop.
+//
+// When ctx ends, Serve takes no more requests. Those in progress get
+// [Options.Grace] to finish, and are then rolled back and queued again.
+func (w *Worker) Serve(ctx context.Context, queue Queue) error {
+	defer queue.close()
+	if err := w.awaitDatabase(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	s := &service{Worker: w, queue: queue}
+
+	// Shutdown ends three contexts in turn: taking, loading and settling.
+	taking, stopTaking := context.WithCancel(ctx)
+	settling, stopSettling := context.WithCancel(context.WithoutCancel(ctx))
+	loading, stopLoading := context.WithCancel(settling)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stopTaking()
+	defer stopSettling()
+	defer stopLoading()
+
+	connected := make(chan struct{}, 1)
+	background.Go(func() { s.sweep(taking, connected) })
+	background.Go(func() { s.prune(taking) })
+	background.Go(func() {
+		if <-taking.Done(); ctx.Err() != nil {
+			w.stopping.Store(true)
+			w.log.Info("stopping", "grace", w.options.Grace.String())
+		}
+		sleep(settling, w.options.Grace)
+		stopLoading()
+		sleep(settling, lastWords)
+		stopSettling()
+	})
+
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- queue.consume(taking, consumer{
+			limit:     w.options.Concurrency,
+			handle:    func(r receipt, d delivery) { s.handle(loading, settling, r, d) },
+			connected: func(up bool) { s.setConsuming(up, connected) },
+		})
+	}()
+	select {
+	case err := <-stopped:
+		return err
+	case <-settling.Done():
+		return errors.New("stopped before all requests were handed back: the broker will deliver them again")
+	}
+}
+
+func (s *service) setConsuming(up bool, connected chan<- struct{}) {
+	if s.consuming.Store(up); !up {
+		return
+	}
+	s.log.Info("taking requests", "concurrency", s.options.Concurrency)
+	select {
+	case connected <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Worker) awaitDatabase(ctx context.Context) error {
+	for pause := rabbit.Backoff(); ; {
+		err := w.ping(ctx)
+		if err == nil || ctx.Err() != nil {
+			return nil
+		}
+		if !delta.Passing(err) {
+			return fmt.Errorf("connect to the database: %w", err)
+		}
+		wait := pause.NextBackOff()
+		w.log.Warn("waiting for the database", "error", delta.Explain(err).Message, "retryIn", wait.Round(time.Millisecond).String())
+		sleep(ctx, wait)
+	}
+}
+
+func (w *Worker) ping(ctx context.Context) error {
+	db, err := w.catalog.Database(ctx, "", "")
+	if err != nil {
+		return err
+	}
+	return db.Ping(ctx)
+}

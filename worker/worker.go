@@ -1,0 +1,133 @@
+// Package worker runs requests: it takes them from a queue, loads their tables,
+// relays the events, and retries what may succeed later.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// Options tune a worker. A zero value takes the default.
+type Options struct {
+	// AllowInline lets a queued request carry its own table definitions.
+	AllowInline bool
+	// Concurrency is how many requests are in progress at once. The default is 4.
+	Concurrency int
+	// RetryDelays are the waits before each retry of a passing fault. A request
+	// whose table is busy waits for the first. The default is 5s, 15s, 30s, 1m,
+	// 2m, 4m and 8m.
+	RetryDelays []time.Duration
+	// LockWait is how long a queued request waits for a busy table before it is
+	// put off. The default is 3s.
+	LockWait time.Duration
+	// Grace is how long requests in progress get to finish at shutdown. The
+	// default is 25s.
+	Grace time.Duration
+	// SweepInterval is how often outboxes are searched for events that a crash
+	// or [Worker.Run] has left. The default is 15s.
+	SweepInterval time.Duration
+
+	Logger *slog.Logger
+	// TracerProvider receives a span for each request, load and step.
+	TracerProvider trace.TracerProvider
+}
+
+// Worker runs requests against the tables of a catalog.
+type Worker struct {
+	catalog *delta.Catalog
+	options Options
+	log     *slog.Logger
+	metrics *metrics
+	tracer  trace.Tracer
+
+	consuming, stopping atomic.Bool
+}
+
+// New makes a worker. The catalog stays the caller's to close; give it
+// [Observe] to have the steps of a load measured.
+func New(catalog *delta.Catalog, options Options) (*Worker, error) {
+	options.Concurrency = cmp.Or(options.Concurrency, 4)
+	options.LockWait = cmp.Or(options.LockWait, 3*time.Second)
+	options.Grace = cmp.Or(options.Grace, 25*time.Second)
+	options.SweepInterval = cmp.Or(options.SweepInterval, 15*time.Second)
+	if len(options.RetryDelays) == 0 {
+		options.RetryDelays = []time.Duration{5 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 4 * time.Minute, 8 * time.Minute}
+	}
+	switch {
+	case options.Concurrency < 1 || options.Concurrency > 1000:
+		return nil, fmt.Errorf("the concurrency is %d: it must be from 1 to 1000", options.Concurrency)
+	case min(options.LockWait, options.Grace, options.SweepInterval) < 0:
+		return nil, errors.New("the lock wait, grace period and sweep interval cannot be negative")
+	case slices.Min(options.RetryDelays) < time.Millisecond || slices.Max(options.RetryDelays) > 24*time.Hour:
+		return nil, fmt.Errorf("the retry delays are %v: each must be from 1ms to 24h", options.RetryDelays)
+	}
+	w := &Worker{catalog: catalog, options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	w.metrics, w.tracer = newMetrics(&w.consuming), newTracer(options.TracerProvider)
+	return w, nil
+}
+
+// Run runs one request now, without a broker. It allows inline definitions,
+// waits for locks and retries nothing. The tables' events stay in the outbox
+// for a serving worker to send.
+//
+// onEvent, if not nil, is shown each table's event and then load.completed.
+// Failures are in the completion; the error is ctx's.
+func (w *Worker) Run(ctx context.Context, request events.Request, onEvent func(events.Event)) (events.Completion, error) {
+	request.RunID, request.Pipeline = cmp.Or(request.RunID, rand.Text()), cmp.Or(request.Pipeline, events.DefaultPipeline)
+	ctx, a, end := w.begin(ctx, request, time.Now(), &progress{})
+	defer end()
+	show := func(message events.Message) error {
+		e, err := events.DecodeEvent(message.Body)
+		if err == nil && onEvent != nil {
+			onEvent(e)
+		}
+		return err
+	}
+	a.allowInline = true
+	a.announce = func(_ context.Context, table *finished) error { return show(*table.Event) }
+	if err := request.Validate(); err != nil {
+		a.refuse(err)
+	} else if a.do(ctx) != done {
+		return a.completion(), ctx.Err()
+	}
+	completion := a.completion()
+	message, err := completion.Message(a.run.Trace)
+	if err != nil {
+		return completion, err
+	}
+	return completion, show(message)
+}
+
+// safely turns a panic into an error, so that it fails one load and not the worker.
+func safely(log *slog.Logger, step events.Step, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error("panic", "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = &events.Error{Code: events.CodeInternal, Step: step, Message: fmt.Sprintf("panic: %v; the worker's log has the stack", cause)}
+		}
+	}()
+	return work()
+}
+
+// sleep reports whether the whole time has passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
