@@ -155,7 +155,10 @@ func openCSV(t *text, o Options) (Table, error) {
 	for _, cell := range header[:named(header)] {
 		table.columns = append(table.columns, record.Field{Name: strings.TrimSpace(cell.Text)})
 	}
-	if len(table.columns) > maxColumns {
+	switch {
+	case len(table.columns) == 0:
+		return nil, fmt.Errorf("%s: the header names no column", table.Place())
+	case len(table.columns) > maxColumns:
 		return nil, errWide
 	}
 	if l.spaced() {

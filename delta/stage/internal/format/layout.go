@@ -169,12 +169,12 @@ func (l layout) widest() int {
 	return header + 1
 }
 
-// spaced reports whether a space follows every delimiter.
+// spaced reports whether a space follows every delimiter, except before a quote.
 func (l layout) spaced() bool {
 	rows := l.rows[l.header:]
-	return len(rows) > 1 && !slices.ContainsFunc(rows, func(row sampleRow) bool {
+	return len(rows) > 1 && len(rows[0].cells) > 1 && rows[0].cells[1].Form == value.Plain && !slices.ContainsFunc(rows, func(row sampleRow) bool {
 		return len(row.cells) < 2 || slices.ContainsFunc(row.cells[1:], func(cell value.Cell) bool {
-			return cell.Form != value.Plain || cell.Text[0] != ' '
+			return cell.Form == value.Null || cell.Form == value.Plain && cell.Text[0] != ' '
 		})
 	})
 }

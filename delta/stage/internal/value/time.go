@@ -13,6 +13,7 @@ var (
 	errNotDate   = errors.New("is not a date; write it as 2026-03-31, set copy.dateFormat, or add it to copy.nulls")
 	errNotTime   = errors.New("is not a time of day, such as 08:15:00" + nullsHint)
 	errShortYear = errors.New("has a year of two digits; set copy.dateFormat, for example to dd/MM/yy")
+	errSerial    = errors.New("is a number, not a date; if it comes from a spreadsheet, format the column as dates and save it again")
 	errNoSuchDay = errors.New("is not a day in the calendar" + nullsHint)
 )
 
@@ -110,6 +111,8 @@ func cutDate(text string, format DateFormat) (date time.Time, rest string, err e
 	a, b, c := parts[0], parts[1], parts[2]
 	var year, month, day string
 	switch {
+	case c == "" && len(text) >= 5 && strings.Trim(text, "0123456789.") == "":
+		return date, "", errSerial
 	case c == "":
 		return date, "", errNotDate
 	case len(a) == 4 && !isLetter(a[0]), format.Order == YearFirst && len(c) <= 2:
