@@ -2,6 +2,7 @@
 # What the throwaway servers share. Each script defines create, launch, ready and halt,
 # then calls main. A server listens on 127.0.0.1 and keeps its state in one folder.
 
+# shellcheck disable=SC2154 # Each script names its server.
 say() { echo "$server: $*" >&2; }
 die() { say "$*"; exit 1; }
 

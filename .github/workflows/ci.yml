@@ -1,0 +1,54 @@
+name: ci
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    services:
+      sqlserver:
+        image: mcr.microsoft.com/mssql/server:2022-latest
+        env:
+          ACCEPT_EULA: "Y"
+          MSSQL_SA_PASSWORD: Throwaway-Sql-1
+        ports:
+          - 127.0.0.1:1433:1433
+        options: >-
+          --health-cmd "/opt/mssql-tools18/bin/sqlcmd -C -b -U sa -P Throwaway-Sql-1 -Q 'SELECT 1'"
+          --health-interval 5s --health-timeout 10s --health-retries 30
+    env:
+      DELTAWORKER_TEST_SQLSERVER_URL: sqlserver://sa:Throwaway-Sql-1@127.0.0.1:1433?database=master&encrypt=true&TrustServerCertificate=true
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: make test
+
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make tools lint verify dist
+
+  stack:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+      - run: docker compose up --detach --build
+      - run: docker compose exec -T worker deltaworker request --all --wait --timeout 2m
+      - if: always()
+        run: docker compose logs worker subscriber
