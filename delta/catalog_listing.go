@@ -57,12 +57,17 @@ func (c *Catalog) newListing() *listing {
 	return &listing{schema: cmp.Or(c.config.Options.Schema, "etl"), byName: map[string]*entry{}, byDelta: map[deltaPlace]*entry{}}
 }
 
-// list reads the control table. If it cannot, the listing beside the error has the file's tables.
-func (c *Catalog) list(ctx context.Context) (*listing, error) {
+func (c *Catalog) fileListing() *listing {
 	l := c.newListing()
 	for _, t := range c.file.Tables {
 		l.add(t, nil)
 	}
+	return l
+}
+
+// list reads the control table. If it cannot, the listing beside the error has the file's tables.
+func (c *Catalog) list(ctx context.Context) (*listing, error) {
+	l := c.fileListing()
 	db, err := c.Database(ctx, "", "")
 	if err != nil {
 		return l, err

@@ -1,0 +1,144 @@
+package draft
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// File drafts the definition that loads a file, folder, glob or URL into target.
+func File(ctx context.Context, files record.Files, source, target string, keys []string) (string, error) {
+	shown, signed := withoutSignature(source)
+	name := engine.Name{Schema: "dbo", Table: stem(shown)}
+	if target != "" {
+		var err error
+		if name, err = engine.ParseName(target); err != nil {
+			return "", fault.New(events.CodeInvalidRequest, "target: %w", err)
+		}
+	}
+	fields, found, err := infer(ctx, files, source)
+	if err != nil {
+		return "", err
+	}
+	if keys, err = findKeys(keys, fields); err != nil {
+		return "", err
+	}
+
+	p := newPage("Drafted from " + shown + ".")
+	p.table(name.Table)
+	p.line(fieldLevel, "target: "+scalar(name.String()), "")
+	p.line(fieldLevel, "createTarget: true", "if it is missing, from the columns below")
+	if len(keys) > 0 {
+		p.line(fieldLevel, "keys: "+list(keys), "")
+	} else {
+		p.option(fieldLevel, "keys: "+list([]string{fields[0].Name}), "without keys, a changed row is a delete and an insert")
+	}
+	p.comment(fieldLevel, "The types are guessed from the values. If the target exists, remove columns: its own types then apply.")
+	p.line(fieldLevel, "columns:", "")
+	for _, field := range fields {
+		key := definition.Find(keys, field.Name) >= 0
+		p.line(innerLevel, fmt.Sprintf("- {name: %s, type: %s}", scalar(field.Name), scalar(typeOf(field, key))), "")
+	}
+	p.line(fieldLevel, "copy:", "")
+	if signed {
+		p.line(innerLevel, "path: "+scalar(shown+"?${LAKE_SAS}"), "set LAKE_SAS to the signature, which is a secret")
+	} else {
+		p.line(innerLevel, "path: "+scalar(shown), "")
+	}
+	p.dialect(found)
+	return p.text.String(), nil
+}
+
+func infer(ctx context.Context, files record.Files, source string) ([]record.Field, definition.Copy, error) {
+	dataset, err := files.Open(ctx, definition.Copy{Path: source}, "")
+	if err != nil {
+		return nil, definition.Copy{}, err
+	}
+	defer func() { _ = dataset.Close() }() // it was only read
+	fields, found, err := dataset.Infer(ctx)
+	if err == nil && len(fields) == 0 {
+		err = fault.New(events.CodeBadFile, "the file has no columns; give one with a header and some rows")
+	}
+	for i, field := range fields {
+		// A header may have a line break, which a column's name may not. Spacing does not stop a match.
+		fields[i].Name = oneLine(field.Name)
+	}
+	return fields, found, err
+}
+
+func findKeys(wanted []string, fields []record.Field) ([]string, error) {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	keys := make([]string, len(wanted))
+	for i, key := range wanted {
+		at := definition.Find(names, key)
+		if at < 0 {
+			return nil, fault.New(events.CodeInvalidRequest, "the file has no column %q to be a key; %s", key, definition.Suggest(key, names))
+		}
+		keys[i] = names[at]
+	}
+	return keys, nil
+}
+
+// dialect writes down what was detected, so that no later file is read another way.
+func (p *page) dialect(found definition.Copy) {
+	for _, setting := range [][2]string{
+		{"format", found.Format}, {"delimiter", found.Delimiter}, {"encoding", found.Encoding},
+		{"decimal", found.Decimal}, {"dateFormat", found.DateFormat},
+	} {
+		if setting[1] != "" {
+			p.line(innerLevel, setting[0]+": "+scalar(setting[1]), "")
+		}
+	}
+	if len(found.Nulls) > 0 {
+		p.line(innerLevel, "nulls: "+list(found.Nulls), "")
+	}
+}
+
+func withoutSignature(source string) (shown string, signed bool) {
+	if !strings.Contains(source, "://") {
+		return source, false
+	}
+	shown, _, signed = strings.Cut(source, "?")
+	return shown, signed
+}
+
+var notInStem = regexp.MustCompile(`[.*?\[].*`)
+
+// stem is the last part of a path that is more than a pattern, without its extensions.
+func stem(source string) string {
+	for rest := path.Clean(filepath.ToSlash(source)); rest != "." && rest != "/"; rest = path.Dir(rest) {
+		if name := strings.Trim(events.SafeName(notInStem.ReplaceAllString(path.Base(rest), "")), "_-"); name != "" {
+			return name
+		}
+	}
+	return "data"
+}
+
+// typeOf names a field's type in T-SQL, which every engine understands.
+func typeOf(f record.Field, key bool) string {
+	switch {
+	case f.Kind == record.Decimal && f.Precision > 0:
+		return fmt.Sprintf("decimal(%d,%d)", f.Precision, f.Scale)
+	case f.Kind == record.Text && key:
+		return "nvarchar(450)" // the longest that SQL Server's clustered index takes
+	}
+	return cmp.Or(typeNames[f.Kind], "nvarchar(max)")
+}
+
+var typeNames = map[record.Kind]string{
+	record.Bool: "bit", record.Integer: "bigint", record.Float: "float", record.Date: "date", record.Time: "time",
+	record.Timestamp: "datetime2", record.Instant: "datetimeoffset", record.UUID: "uniqueidentifier", record.Binary: "varbinary(max)",
+}

@@ -1,0 +1,158 @@
+package draft
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// pair is a target and, unless none was found, its source.
+type pair struct{ source, target *engine.Table }
+
+// Tables drafts a definition for each chosen table, parents first. A
+// table without a staging table gets one only if the choice names it.
+func Tables(ctx context.Context, e engine.Engine, database string, choice Choice) (string, error) {
+	all, err := e.Tables(ctx, "")
+	if err != nil {
+		return "", err
+	}
+	targets, err := choice.targets(all)
+	if err != nil {
+		return "", err
+	}
+	var pairs []pair
+	var unpaired []engine.Name
+	for _, target := range targets {
+		at := slices.IndexFunc(all, func(source engine.Name) bool { return choice.stages(source, target) })
+		if at < 0 && len(choice.Tables) == 0 {
+			if !slices.ContainsFunc(targets, func(other engine.Name) bool { return choice.stages(target, other) }) {
+				unpaired = append(unpaired, target)
+			}
+			continue
+		}
+		var found pair
+		if found.target, err = e.Describe(ctx, e.Session(), target); err == nil && at >= 0 {
+			found.source, err = e.Describe(ctx, e.Session(), all[at])
+		}
+		if err != nil {
+			return "", err
+		}
+		if !found.target.View || len(choice.Tables) > 0 {
+			pairs = append(pairs, found)
+		}
+	}
+	if len(pairs) == 0 {
+		return "", fault.New(events.CodeMissingObject, "none of the %d tables found in %s has a staging table, such as stg.Customer or dbo.Customer_Stage "+
+			"for dbo.Customer; name the schemas of the targets and of staging, or name the tables to load from files", len(targets), database)
+	}
+
+	p := newPage("Drafted from the database " + database + ".")
+	for _, found := range engine.ParentsFirst(pairs, func(found pair) *engine.Table { return found.target }) {
+		p.pair(found)
+	}
+	if len(unpaired) > 0 {
+		p.line(top, "", "")
+		p.comment(top, "Left out, since no staging table was found:")
+		for _, name := range unpaired {
+			p.comment(top, "  %s", name)
+		}
+	}
+	return p.text.String(), nil
+}
+
+func (p *page) pair(found pair) {
+	source, target := found.source, found.target
+	p.table(target.Name.Table, target.Name.Schema+"_"+target.Name.Table)
+	if source != nil {
+		p.line(fieldLevel, "source: "+scalar(source.Name.String()), "")
+	}
+	p.line(fieldLevel, "target: "+scalar(target.Name.String()), "")
+	if source == nil {
+		p.line(fieldLevel, "copy:", "no staging table was found: say where the files are, or give a source instead")
+		p.line(innerLevel, "path: "+scalar("lake/"+strings.ToLower(events.SafeName(target.Name.Table))), "")
+		source = target
+	}
+	if p.keys(source, target) {
+		p.recency(source, target)
+	}
+	p.columns(source, target)
+}
+
+// keys writes the first unique index whose columns the source has, and reports whether there is one.
+func (p *page) keys(source, target *engine.Table) bool {
+	usable := func(columns []string) bool {
+		return len(columns) > 0 && !slices.ContainsFunc(columns, func(name string) bool { return source.Column(name) == nil })
+	}
+	if key := target.PrimaryKey(); usable(key) {
+		p.line(fieldLevel, "keys: "+list(key), "the primary key")
+		return true
+	}
+	for _, index := range target.Indexes {
+		if index.Unique && usable(index.Columns) {
+			p.line(fieldLevel, "keys: "+list(index.Columns), "the unique index "+index.Name)
+			return true
+		}
+	}
+	p.line(fieldLevel, "keys: []", "none found, so a changed row is a delete and an insert: list the columns that identify a row")
+	return false
+}
+
+var changeStamp = regexp.MustCompile(`(?i)modif|updat|changed|edited`)
+
+func (p *page) recency(source, target *engine.Table) {
+	p.option(fieldLevel, "deletes: false", "if the source holds only recent changes; as it is, rows that it lacks are deleted")
+	for _, c := range target.Columns {
+		dated := c.Type.Kind == record.Timestamp || c.Type.Kind == record.Instant || c.Type.Kind == record.Date
+		if dated && !c.Generated && changeStamp.MatchString(c.Name) && source.Column(c.Name) != nil {
+			p.option(fieldLevel, "newestBy: "+scalar(c.Name), "if the source can have several rows for a key")
+			p.option(fieldLevel, "onlyNewer: true", "with newestBy: an older row never overwrites a newer one")
+			return
+		}
+	}
+}
+
+// columns lists what was found as comments. Left to itself, a definition follows the tables as they change.
+func (p *page) columns(source, target *engine.Table) {
+	p.comment(fieldLevel, "Columns:")
+	width := 0
+	for _, c := range slices.Concat(target.Columns, source.Columns) {
+		width = max(width, len([]rune(c.Name)))
+	}
+	for _, c := range target.Columns {
+		p.comment(fieldLevel, "  %-*s  %s%s", width, c.Name, describe(c.Type), remarkOn(c, source.Column(c.Name)))
+	}
+	for _, c := range source.Columns {
+		if target.Column(c.Name) == nil {
+			p.comment(fieldLevel, "  %-*s  %s; only in the source: see onNewColumn", width, c.Name, describe(c.Type))
+		}
+	}
+}
+
+func describe(t engine.Type) string {
+	if t.Collation != "" {
+		return string(t.Declared) + " COLLATE " + t.Collation
+	}
+	return string(t.Declared)
+}
+
+func remarkOn(c engine.Column, inSource *engine.Column) string {
+	switch {
+	case c.Generated:
+		return "; written by the server"
+	case inSource == nil && !c.Nullable && !c.HasDefault && !c.Identity:
+		return "; required, but not in the source: inserts will fail"
+	case inSource == nil:
+		return "; not in the source, so left as it is"
+	case c.Refusal != "":
+		return "; cannot be loaded: " + c.Refusal
+	case describe(inSource.Type) != describe(c.Type):
+		return "; converted from " + describe(inSource.Type)
+	}
+	return ""
+}
