@@ -8,13 +8,16 @@ import (
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
-func (l *load) openFiles(ctx context.Context) (err error) {
+// openFiles finds the files. The columns help to tell a header from a title above it.
+func (l *load) openFiles(ctx context.Context, columns []string) (err error) {
 	files := l.db.options.Files
 	if files == nil {
 		return l.Definition.Invalid("copy", "this program was given no way to read files; set Options.Files")
 	}
-	l.files, err = files.Open(ctx, *l.Definition.Copy, l.File)
-	return err
+	if l.files, err = files.Open(ctx, *l.Definition.Copy, l.File); err != nil {
+		return err
+	}
+	return l.files.Expect(ctx, columns)
 }
 
 // copy empties staging and streams the files into it.

@@ -35,7 +35,7 @@ func (l *load) prepare(ctx context.Context) error {
 		return nil
 	}
 	if err := l.makePlan(ctx, false); err != nil {
-		return fault.In(events.StepPrepare, err)
+		return err
 	}
 	if err := l.numberBatch(ctx); err != nil {
 		return err
@@ -107,17 +107,21 @@ func (l *load) judgeLateness() {
 	}
 }
 
-func (l *load) makePlan(ctx context.Context, preview bool) (err error) {
-	in := plan.Input{Definition: &l.Definition, Slot: l.slot, Preview: preview}
+func (l *load) makePlan(ctx context.Context, preview bool) error {
+	in, err := l.db.planInput(ctx, l.session, &l.Definition)
+	if err != nil {
+		return err
+	}
+	in.Slot, in.Preview = l.slot, preview
 	if l.Definition.Copy != nil {
-		if err := l.openFiles(ctx); err != nil {
+		if err := l.openFiles(ctx, slices.Concat(in.Source.ColumnNames(), in.Target.ColumnNames())); err != nil {
 			return fault.In(events.StepCopy, err)
 		}
 		in.File = l.files
 	} else if l.File != "" {
 		return fault.New(events.CodeInvalidRequest, "the request names a file, but table %s has no copy; add one, or leave the file out", l.Definition.Name)
 	}
-	if l.plan, err = l.db.makePlan(ctx, l.session, in); err != nil {
+	if l.plan, err = plan.New(in); err != nil {
 		if fault.Of(err).Code == events.CodeBadFile {
 			return fault.In(events.StepCopy, err)
 		}
@@ -137,23 +141,21 @@ func (db *Database) namesOf(def *Definition) (plan.Names, error) {
 	return names, err
 }
 
-// makePlan completes an input from the catalogue, and plans it.
-func (db *Database) makePlan(ctx context.Context, s engine.Session, in plan.Input) (*plan.Plan, error) {
-	names, err := db.namesOf(in.Definition)
+// planInput reads from the catalogue what a plan of the definition needs.
+func (db *Database) planInput(ctx context.Context, s engine.Session, def *Definition) (plan.Input, error) {
+	in := plan.Input{Definition: def, Dialect: db.dialect}
+	names, err := db.namesOf(def)
 	if err != nil {
-		return nil, err
+		return in, err
 	}
 	if in.Source, err = db.engine.Describe(ctx, s, names.Source); err != nil {
-		return nil, err
+		return in, err
 	}
 	if in.Target, err = db.engine.Describe(ctx, s, names.Target); err != nil {
-		return nil, err
+		return in, err
 	}
-	if in.Delta, err = db.engine.Describe(ctx, s, names.Delta); err != nil {
-		return nil, err
-	}
-	in.Dialect = db.dialect
-	return plan.New(in)
+	in.Delta, err = db.engine.Describe(ctx, s, names.Delta)
+	return in, err
 }
 
 // numberBatch takes the number after the highest that anything has seen, so

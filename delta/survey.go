@@ -39,7 +39,7 @@ func (db *Database) survey(ctx context.Context, def Definition) (*survey, error)
 	var unread error
 	if err != nil && fault.Of(err).Step == events.StepCopy {
 		unread = err
-		if l.plan, err = db.makePlan(ctx, l.session, plan.Input{Definition: &l.Definition}); err == nil {
+		if l.plan, err = db.planOf(ctx, &l.Definition); err == nil {
 			err = l.numberBatch(ctx)
 		}
 	}
@@ -105,4 +105,13 @@ func (db *Database) ownNeeds(ctx context.Context) ([]engine.Need, error) {
 func (db *Database) ownPending(ctx context.Context) ([]engine.SQL, error) {
 	s := db.engine.Session()
 	return db.newLedger().Pending(ctx, s, db.describer(s))
+}
+
+// planOf plans a definition without looking at its files.
+func (db *Database) planOf(ctx context.Context, def *Definition) (*plan.Plan, error) {
+	in, err := db.planInput(ctx, db.engine.Session(), def)
+	if err != nil {
+		return nil, err
+	}
+	return plan.New(in)
 }

@@ -125,8 +125,8 @@ type Grammar struct {
 	Delete SQL
 	// UpdateWork sets {assignments} in {table} AS w {where}; DeleteWork removes those rows.
 	UpdateWork, DeleteWork SQL
-	// InsertIdentity inserts {query} into {columns} of {table}, an identity among them.
-	InsertIdentity SQL
+	// Insert inserts {query} into {columns} of {table}; InsertIdentity, when an identity is among them.
+	Insert, InsertIdentity SQL
 
 	Ledger LedgerGrammar
 }

@@ -102,3 +102,6 @@ func Shorten(name string, limit int) string {
 	suffix := fmt.Sprintf("_%x", sum[:4])
 	return strings.ToValidUTF8(name[:limit-len(suffix)], "") + suffix
 }
+
+// PickName is [Pick] for tables' names.
+func PickName(found []Name, name Name) int { return Pick(found, Name.String, name.String()) }

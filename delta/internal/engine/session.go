@@ -104,6 +104,16 @@ func (q Query) Strings(ctx context.Context) ([]string, error) {
 	return all, err
 }
 
+// Names reads a result of schemas and tables.
+func (q Query) Names(ctx context.Context) ([]Name, error) {
+	var all []Name
+	err := q.Each(ctx, func(rows *sql.Rows) error {
+		all = append(all, Name{})
+		return rows.Scan(&all[len(all)-1].Schema, &all[len(all)-1].Table)
+	})
+	return all, err
+}
+
 func (s Session) run(ctx context.Context, statement SQL, do func(context.Context) error) error {
 	if s.Record != nil {
 		s.Record(statement)

@@ -68,6 +68,7 @@ type Index struct {
 
 // ForeignKey is a reference from Child's ChildColumns to a table's Columns.
 type ForeignKey struct {
+	Name         string
 	Child        Name
 	ChildColumns []string
 	Columns      []string
@@ -107,10 +108,32 @@ func (t *Table) Clone() *Table {
 	return &clone
 }
 
-// PickName is [Pick] for tables: it chooses among those that a catalogue found
-// for name when ignoring case.
-func PickName(found []Name, name Name) int {
-	return Pick(found, Name.String, name.String())
+// MissingTable describes a table that is not there. The schemas are those that
+// the catalogue has for its schema's name when ignoring case.
+func MissingTable(name Name, schemas []string) *Table {
+	i := Pick(schemas, func(schema string) string { return schema }, name.Schema)
+	if i >= 0 {
+		name.Schema = schemas[i]
+	}
+	return &Table{Name: name, Missing: true, SchemaMissing: i < 0}
+}
+
+// AddToIndex takes in a catalogue's rows of indexes, which come a column at a time.
+func (t *Table) AddToIndex(index Index, column string) {
+	if n := len(t.Indexes); n == 0 || t.Indexes[n-1].Name != index.Name {
+		t.Indexes = append(t.Indexes, index)
+	}
+	last := &t.Indexes[len(t.Indexes)-1]
+	last.Columns, last.Unique = append(last.Columns, column), last.Unique && index.Unique
+}
+
+// AddToReferrer takes in a catalogue's rows of foreign keys, which come a pair of columns at a time.
+func (t *Table) AddToReferrer(key ForeignKey, childColumn, column string) {
+	if n := len(t.Referrers); n == 0 || t.Referrers[n-1].Name != key.Name || t.Referrers[n-1].Child != key.Child {
+		t.Referrers = append(t.Referrers, key)
+	}
+	last := &t.Referrers[len(t.Referrers)-1]
+	last.ChildColumns, last.Columns = append(last.ChildColumns, childColumn), append(last.Columns, column)
 }
 
 // ParentsFirst orders items so that a table comes before those that refer to

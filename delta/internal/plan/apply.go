@@ -121,10 +121,7 @@ func (p *Plan) Insert() engine.SQL {
 }
 
 func (p *Plan) insertInto(t *engine.Table, names []string, row []engine.SQL, condition engine.SQL) engine.SQL {
-	template := engine.SQL(`
-		INSERT INTO {table} (
-		  {columns})
-		{query}`)
+	template := p.grammar.Insert
 	if slices.ContainsFunc(names, func(name string) bool { return t.Column(name).Identity }) {
 		template = p.grammar.InsertIdentity
 	}

@@ -1,0 +1,108 @@
+package sqlite
+
+import (
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+type dialect struct{}
+
+// Quote uses backticks, since SQLite takes an unknown name in double quotes for a string.
+func (dialect) Quote(name string) engine.SQL   { return engine.Enclose("`", name, "`") }
+func (dialect) Literal(text string) engine.SQL { return engine.Enclose("'", text, "'") }
+func (dialect) Param(n int) engine.SQL         { return "?" + engine.Int(n) }
+func (dialect) Own(name string) string         { return name }
+func (dialect) Parts(n engine.Name) []string   { return []string{flat(n)} }
+func (dialect) Grammar() *engine.Grammar       { return &grammar }
+
+func (d dialect) Table(n engine.Name) engine.SQL { return d.Quote(flat(n)) }
+
+func (d dialect) Time(t time.Time) engine.SQL {
+	return d.Literal(t.UTC().Format("2006-01-02 15:04:05.999999"))
+}
+
+// flat is the one name that a table has in the file.
+func flat(n engine.Name) string {
+	if n.Schema == "" {
+		return n.Table
+	}
+	return n.Schema + "." + n.Table
+}
+
+var grammar = engine.Grammar{
+	Begin:      "BEGIN IMMEDIATE",
+	Terminator: ";",
+
+	Count:      "COUNT({value})",
+	Descending: "{value} DESC",
+	Top:        "SELECT\n{query}\nLIMIT {rows}",
+	// A FULL JOIN copies its right side, and notes each row of it that is matched.
+	SlowFullJoin: true,
+
+	WorkPrefix: "temp.",
+	CreateWork: `
+		CREATE TABLE {table} (
+		  {columns}
+		)`,
+	IndexWork: "CREATE INDEX IF NOT EXISTS temp.{name}_keys ON {name} ({columns})",
+
+	AddColumn: "ALTER TABLE {table} ADD COLUMN {column} {type}",
+	// SQLite cannot alter a column, only replace it.
+	RetypeColumn: `
+		ALTER TABLE {table} RENAME COLUMN {column} TO __dw_retyped;
+		ALTER TABLE {table} ADD COLUMN {column} {type};
+		UPDATE {table} SET {column} = __dw_retyped;
+		ALTER TABLE {table} DROP COLUMN __dw_retyped`,
+	CreateIndex:  "CREATE INDEX {index} ON {table} ({columns})",
+	ClusterIndex: "CREATE INDEX {index} ON {table} ({columns})",
+	DropIndex:    "DROP INDEX {index}",
+	Truncate:     "DELETE FROM {table}",
+
+	// OR ABORT overrides a table's ON CONFLICT REPLACE or IGNORE, which would drop rows unannounced.
+	Update: `
+		UPDATE OR ABORT {table} AS t SET
+		  {assignments}
+		FROM {changes} AS d
+		WHERE {match}`,
+	Delete: `
+		DELETE FROM {table}
+		WHERE ({locator}) IN (
+		  SELECT {locatorOfT}
+		  FROM {keys} AS d
+		  JOIN {table} AS t
+		    ON {match})`,
+	UpdateWork: `
+		UPDATE {table} AS w SET {assignments}
+		{where}`,
+	DeleteWork: `
+		DELETE FROM {table} AS w
+		{where}`,
+	Insert:         insert,
+	InsertIdentity: insert,
+
+	Ledger: engine.LedgerGrammar{
+		Serial: "INTEGER PRIMARY KEY AUTOINCREMENT",
+		// A primary key cannot be added, so a trigger does the numbering.
+		AddSerial: `
+			ALTER TABLE {table} ADD COLUMN {column} INTEGER;
+			UPDATE {table} SET {column} = _rowid_;
+			CREATE INDEX {index} ON {table} ({column});
+			CREATE TRIGGER {index} AFTER INSERT ON {table} WHEN NEW.{column} IS NULL
+			BEGIN
+			  UPDATE {table} SET {column} = (SELECT COALESCE(MAX({column}), 0) + 1 FROM {table}) WHERE _rowid_ = NEW._rowid_;
+			END`,
+		InsertSerial: `
+			INSERT INTO {table} (
+			  {columns})
+			VALUES (
+			  {values});
+			SELECT {serial} FROM {table} WHERE _rowid_ = last_insert_rowid()`,
+		Now: "CURRENT_TIMESTAMP",
+	},
+}
+
+const insert engine.SQL = `
+	INSERT OR ABORT INTO {table} (
+	  {columns})
+	{query}`

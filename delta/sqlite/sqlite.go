@@ -1,0 +1,144 @@
+// Package sqlite is the engine for SQLite, in pure Go. SQLite has no schemas,
+// so stg.Customer is a table of exactly that name, dot included.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	neturl "net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// patience is how many milliseconds a statement waits for another connection's lock.
+const patience = "5000"
+
+type file struct {
+	path string
+	pool *sql.DB
+	// writer queues this process's transactions, which SQLite would leave to poll.
+	writer chan struct{}
+}
+
+// Open returns the engine for sqlite:PATH, a file that is created on first use.
+// A database, if given, is instead an existing file of that name, with PATH's
+// extension and in its folder.
+func Open(url, database string) (delta.Engine, error) {
+	path := strings.TrimPrefix(strings.TrimPrefix(url, "sqlite:"), "//")
+	if path == "" || path == ":memory:" {
+		return nil, fault.New(events.CodeInvalidDefinition, "the SQLite connection needs a file; write sqlite:PATH")
+	}
+	settings := neturl.Values{"_pragma": {"busy_timeout(" + patience + ")", "foreign_keys(1)"}}
+	if database != "" && database != nameOf(path) {
+		if !filepath.IsLocal(database) || strings.ContainsAny(database, `/\`) {
+			return nil, fault.New(events.CodeInvalidRequest, "%q is not the name of a database; give a file's name, with no folder or extension", database)
+		}
+		path = filepath.Join(filepath.Dir(path), database+filepath.Ext(path))
+		settings.Set("mode", "rw")
+	} else if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		// So that readers and a load do not block each other. A file that is there keeps its owner's choice.
+		settings.Add("_pragma", "journal_mode(WAL)")
+	}
+	location := &neturl.URL{Path: filepath.ToSlash(path)}
+	connector, err := sqlite.NewConnector("file:" + location.EscapedPath() + "?" + settings.Encode())
+	if err != nil {
+		return nil, fault.New(events.CodeInvalidDefinition, "open %s: %w", path, err)
+	}
+	return &file{path: path, pool: engine.Pool(sql.OpenDB(connector)), writer: make(chan struct{}, 1)}, nil
+}
+
+func nameOf(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+func (f *file) Dialect() engine.Dialect { return dialect{} }
+
+func (f *file) Session() engine.Session {
+	return engine.Session{Runner: f.pool, Classify: classify, Timeout: engine.DefaultTimeout}
+}
+
+func (f *file) Close() error { return f.pool.Close() }
+
+// Begin takes the one write lock that a file has, in place of any named ones.
+func (f *file) Begin(ctx context.Context, intent engine.Intent) (*engine.Tx, error) {
+	tx, err := engine.Pin(ctx, f.pool, classify)
+	if err != nil {
+		return nil, err
+	}
+	if len(intent.Locks) == 0 && !intent.Writes {
+		err = tx.Exec(ctx, "BEGIN")
+	} else {
+		err = f.beginWriting(ctx, tx, intent.Wait)
+	}
+	if err != nil {
+		tx.Rollback(ctx)
+		return nil, err
+	}
+	tx.Finish = tx.FinishBySQL
+	return tx, nil
+}
+
+func (f *file) beginWriting(ctx context.Context, tx *engine.Tx, wait time.Duration) error {
+	var giveUp <-chan time.Time
+	if wait > 0 {
+		giveUp = time.After(wait)
+	}
+	select {
+	case f.writer <- struct{}{}:
+	case <-giveUp:
+		return fault.ErrBusy
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	tx.Unlock = func(ctx context.Context) error {
+		<-f.writer
+		return tx.Exec(ctx, "PRAGMA busy_timeout = "+patience)
+	}
+	// SQLite's own wait cannot be cancelled, so it is taken in short turns.
+	for {
+		err := tx.Exec(ctx, "PRAGMA busy_timeout = 50; BEGIN IMMEDIATE; PRAGMA busy_timeout = "+patience)
+		if !errors.Is(err, fault.ErrBusy) {
+			return err
+		}
+		select {
+		case <-giveUp:
+			return fault.ErrBusy
+		default:
+		}
+	}
+}
+
+func classify(err error) error {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return nil
+	}
+	code := events.CodeInternal
+	switch failure.Code() & 0xff {
+	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
+		return fault.Unavailable(fault.ErrBusy)
+	case codes.SQLITE_IOERR, codes.SQLITE_FULL, codes.SQLITE_NOMEM, codes.SQLITE_PROTOCOL:
+		return fault.Unavailable(err)
+	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH, codes.SQLITE_TOOBIG:
+		code = events.CodeConstraint
+	case codes.SQLITE_PERM, codes.SQLITE_READONLY, codes.SQLITE_AUTH:
+		code = events.CodePermission
+	case codes.SQLITE_CANTOPEN, codes.SQLITE_NOTADB:
+		code = events.CodeMissingObject
+	case codes.SQLITE_ERROR:
+		if strings.Contains(err.Error(), "no such ") {
+			code = events.CodeMissingObject
+		}
+	}
+	return &fault.Error{Code: code, Err: err}
+}

@@ -1,0 +1,118 @@
+package sqlserver
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
+)
+
+// Convert never relies on CASE to keep a cast from failing, since the optimizer
+// may evaluate the cast first; whatever can fail is a TRY_CAST.
+func (d dialect) Convert(x engine.SQL, from, to engine.Type) (engine.Conversion, error) {
+	sure := func(value engine.SQL) (engine.Conversion, error) { return engine.Conversion{Value: value}, nil }
+	unsure := func(value engine.SQL) (engine.Conversion, error) {
+		return engine.Conversion{Value: value, Fallible: true}, nil
+	}
+	switch {
+	case from == to:
+		return sure(x)
+	case from.Kind == record.Text && to.Kind == record.Text:
+		return textToText(x, from, to), nil
+	case holds(to, from) || isSpatial(from) && to == d.KeyType(from):
+		return sure(engine.Cast(x, to.Declared))
+	case to.Name == "sql_variant" && from.Kind != record.Other && (from.Length > 0 || from.Kind != record.Text && from.Kind != record.Binary):
+		return sure(engine.Cast(x, to.Declared))
+
+	case to.Kind == record.Text && from.Kind == record.Other && from.Name != "sql_variant":
+		return textToText(spell(x, from), sized("nvarchar", 0, ""), to), nil
+	case to.Kind == record.Text && from.Kind != record.Binary && from.Kind != record.Other:
+		return textToText(spell(x, from), sized("nvarchar", spelledLength, ""), to), nil
+	case from.Kind == record.Text && (isDocument(to) || to.Name == "hierarchyid"):
+		return unsure(try(unicode(x, from), to))
+	case from.Kind == record.Text && to.Kind != record.Binary && to.Kind != record.Other:
+		return unsure(parse(x, from, to))
+
+	case isNumber(from) && isNumber(to):
+		return unsure(numberToNumber(x, from, to))
+	case isTime(from) && isTime(to) && from.Kind != record.Time && (from.Kind != record.Date || to.Kind != record.Time):
+		return unsure(try(x, to))
+	case from.Kind == record.Time && to.Kind == record.Time:
+		return unsure(try(x, to))
+	case from.Kind == record.Binary && to.Kind == record.Binary:
+		return unsure(engine.When("DATALENGTH("+x+") <= "+engine.Int(to.Length), engine.Cast(x, to.Declared)))
+	}
+	return engine.Conversion{}, fmt.Errorf("%s cannot be converted to %s", from.Declared, to.Declared)
+}
+
+func try(x engine.SQL, t engine.Type) engine.SQL { return "TRY_CAST(" + x + " AS " + t.Declared + ")" }
+
+func textToText(x engine.SQL, from, to engine.Type) engine.Conversion {
+	sameCollation := strings.EqualFold(from.Collation, to.Collation)
+	if engine.LongerOf(to.Length, from.Length) == to.Length && (isUnicode(to) || !isUnicode(from) && sameCollation) {
+		if from.Name != to.Name || isPadded(to) || isLegacy(to) {
+			x = engine.Cast(x, to.Declared)
+		}
+		if !sameCollation {
+			x = collate(x, to.Collation)
+		}
+		return engine.Conversion{Value: x}
+	}
+
+	// CAST cuts, and swaps the characters that a code page lacks, without a word.
+	// So the value must come back from the new type as it went in.
+	wide := unicode(x, from)
+	value := try(collate(wide, to.Collation), to)
+	back := unicode(value, to)
+	whole := collate(back, exactCollation) + " = " + collate(wide, exactCollation)
+	if !isPadded(from) && !isPadded(to) {
+		whole += " AND DATALENGTH(" + back + ") = DATALENGTH(" + wide + ")"
+	}
+	return engine.Conversion{Value: engine.When(whole, value), Fallible: true}
+}
+
+// parse reads text as a number, a time or a uniqueidentifier.
+func parse(x engine.SQL, from, to engine.Type) engine.SQL {
+	// TRY_CAST raises an error after all when its input is a very long max value.
+	const longestValue = 100
+	text := "LTRIM(RTRIM(" + try(x, sized("nvarchar", longestValue, "")) + "))"
+	// SQL Server reads these as 0 or as 1900-01-01.
+	sound := text + " NOT IN (N'', N'+', N'-', N'.')"
+	if from.Length == 0 || from.Length > longestValue {
+		sound += " AND LEN(" + unicode(x, from) + ") <= " + engine.Int(longestValue)
+	}
+	value := try(text, to)
+	switch {
+	case to.Kind == record.Bool: // any other number would be 1
+		sound = "LOWER(" + text + ") IN (N'0', N'1', N'true', N'false') AND " + sound
+	case to.Kind == record.UUID: // what follows the 36th character would be dropped
+		sound += " AND (LEN(" + text + ") = 36 OR LEN(" + text + ") = 38 AND RIGHT(" + text + ", 1) = N'}')"
+	case to.Name == "money" || to.Name == "smallmoney": // money drops commas, so 1,5 would be 15
+		value = try("TRY_CAST("+text+" AS decimal(19,4))", to)
+	case to.Name == "datetime" || to.Name == "smalldatetime": // under some languages these read 2026-03-01 as 3 January
+		value = try("TRY_CAST("+text+" AS datetime2)", to)
+	}
+	return engine.When(sound, value)
+}
+
+func numberToNumber(x engine.SQL, from, to engine.Type) engine.SQL {
+	if from.Kind == record.Bool {
+		x = engine.Cast(x, "int")
+	}
+	switch {
+	case to.Kind == record.Bool:
+		return engine.When(x+" IN (0, 1)", try(x, to))
+	case to.Kind == record.Integer && from.Kind != record.Integer: // a fraction would be cut off
+		return engine.When(x+" = "+try(x, to), try(x, to))
+	case to.Name != "decimal" || from.Kind == record.Float:
+		return try(x, to)
+	}
+	// SQL Server's TRY_CAST would do alone. Babelfish's cuts where it should round,
+	// and misses an overflow. ROUND keeps its input's type, so it needs a digit to spare.
+	if from.Scale > to.Scale {
+		x = "ROUND(" + engine.Cast(x, engine.Sized("decimal", min(from.Precision+1, 38), from.Scale)) + ", " + engine.Int(to.Scale) + ")"
+	}
+	greatest := engine.Nines(to.Precision, to.Scale)
+	return engine.When(x+" BETWEEN -"+greatest+" AND "+greatest, try(x, to))
+}

@@ -1,0 +1,81 @@
+package sqlserver
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	mssql "github.com/microsoft/go-mssqldb"
+
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// classes lists error numbers by code, the one to prefer first.
+var classes = []struct {
+	code    events.Code
+	numbers []int32
+}{
+	// Deadlocks, lock time-outs, failovers, shutdowns, full logs and Azure's throttling.
+	{events.CodeUnavailable, []int32{
+		64, 233, 596, 601, 701, 921, 922, 927, 942, 976, 978, 983, 988, 1204, 1205, 1222, 3906, 3960, 4060, 4221, 6005, 6006,
+		8645, 8651, 9001, 9002, 10053, 10054, 10060, 10928, 10929, 18401, 40020, 40143, 40166, 40197, 40501, 40540, 40613,
+		42108, 42109, 49918, 49919, 49920,
+	}},
+	{events.CodeConstraint, []int32{220, 515, 544, 547, 2601, 2627, 2628, 3609, 8115, 8152, 50000}},
+	{events.CodePermission, []int32{229, 230, 262, 297, 300, 916, 1088, 2760, 15151, 15247, 18452, 18456}},
+	{events.CodeMissingObject, []int32{207, 208, 2812, 3701, 4413, 4902}},
+	{events.CodeInvalidDefinition, []int32{448, 529, 1919, 2715}},
+}
+
+// babelfishClasses tells apart the errors that Babelfish gives one number, by PostgreSQL's wording.
+var babelfishClasses = []struct {
+	code   events.Code
+	phrase string
+}{
+	{events.CodeUnavailable, "terminating connection"},
+	{events.CodeUnavailable, "the database system is"},
+	{events.CodePermission, "permission denied"},
+	{events.CodePermission, "must be owner"},
+	{events.CodeInvalidDefinition, "collation"},
+	{events.CodeMissingObject, "does not exist"},
+	{events.CodeConstraint, "violates"},
+}
+
+const babelfishUnmapped = 33557097
+
+func classify(err error) error {
+	_, broken := errors.AsType[mssql.StreamError](err)
+	_, fatal := errors.AsType[mssql.ServerError](err)
+	if broken || fatal {
+		return fault.Unavailable(err)
+	}
+	server, ok := errors.AsType[mssql.Error](err)
+	if !ok {
+		// The driver flattens into text what goes wrong while it logs in or cancels.
+		for _, phrase := range []string{"TLS Handshake failed: EOF", "connection reset", "broken pipe", "unable to open tcp connection", "cancellation confirmation"} {
+			if strings.Contains(err.Error(), phrase) {
+				return fault.Unavailable(err)
+			}
+		}
+		return nil
+	}
+
+	// Number is only the last error's, which is often just "the statement has been terminated".
+	all := append(slices.Clone(server.All), server)
+	for _, class := range classes {
+		if i := slices.IndexFunc(all, func(e mssql.Error) bool { return slices.Contains(class.numbers, e.Number) }); i >= 0 {
+			return classed(class.code, all[i])
+		}
+	}
+	for _, class := range babelfishClasses {
+		if server.Number == babelfishUnmapped && strings.Contains(server.Message, class.phrase) {
+			return classed(class.code, server)
+		}
+	}
+	return classed(events.CodeInternal, all[0])
+}
+
+func classed(code events.Code, err mssql.Error) error {
+	return &fault.Error{Code: code, Passing: code == events.CodeUnavailable, Err: err}
+}

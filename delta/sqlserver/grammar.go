@@ -1,0 +1,130 @@
+package sqlserver
+
+import (
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+type dialect struct{}
+
+func (dialect) Quote(name string) engine.SQL   { return engine.Enclose("[", name, "]") }
+func (dialect) Literal(text string) engine.SQL { return engine.Enclose("N'", text, "'") }
+func (dialect) Param(n int) engine.SQL         { return "@p" + engine.Int(n) }
+func (dialect) Own(name string) string         { return engine.Shorten(name, 128) }
+func (dialect) Parts(n engine.Name) []string   { return []string{n.Schema, n.Table} }
+func (dialect) Grammar() *engine.Grammar       { return &grammar }
+
+func (d dialect) Table(n engine.Name) engine.SQL { return d.Quote(n.Schema) + "." + d.Quote(n.Table) }
+
+func (dialect) Time(t time.Time) engine.SQL {
+	return engine.Cast(engine.Enclose("'", t.UTC().Format("2006-01-02T15:04:05.999999"), "'"), "datetime2")
+}
+
+var grammar = engine.Grammar{
+	Begin: "SET XACT_ABORT ON;\nSET QUOTED_IDENTIFIER ON;\nBEGIN TRANSACTION",
+	// A batch each, since one that names a column cannot also be the one that adds it.
+	Terminator: ";\nGO",
+
+	Count:      "COUNT_BIG({value})",
+	Descending: "{value} DESC",
+	Top:        "SELECT TOP ({rows})\n{query}",
+	// READ COMMITTED can miss a row that moves, and with row versioning each
+	// statement may see another state. A shared table lock rules out both and lets readers in.
+	Steady:     "WITH (TABLOCK, HOLDLOCK)",
+	Consistent: "WITH (TABLOCK)",
+
+	WorkPrefix: "#",
+	CreateWork: `
+		CREATE TABLE {table} (
+		  {columns}
+		)`,
+
+	CreateSchema: "IF SCHEMA_ID({schemaText}) IS NULL EXEC({createText})",
+	AddColumn:    "ALTER TABLE {table} ADD {column} {type} NULL",
+	RetypeColumn: "ALTER TABLE {table} ALTER COLUMN {column} {type}",
+	CreateIndex:  "CREATE INDEX {index} ON {table} ({columns})",
+	ClusterIndex: "CREATE CLUSTERED INDEX {index} ON {table} ({columns})",
+	DropIndex:    "DROP INDEX {index} ON {table}",
+	Truncate:     "TRUNCATE TABLE {table}",
+
+	Update: `
+		UPDATE t SET
+		  {assignments}
+		FROM {table} AS t
+		JOIN {changes} AS d
+		  ON {match}`,
+	Delete: `
+		DELETE t
+		FROM {table} AS t
+		JOIN {keys} AS d
+		  ON {match}`,
+	UpdateWork: `
+		UPDATE w SET {assignments}
+		FROM {table} AS w
+		{where}`,
+	DeleteWork: `
+		DELETE w
+		FROM {table} AS w
+		{where}`,
+	Insert: `
+		INSERT INTO {table} (
+		  {columns})
+		{query}`,
+	InsertIdentity: `
+		SET IDENTITY_INSERT {table} ON;
+		INSERT INTO {table} (
+		  {columns})
+		{query};
+		SET IDENTITY_INSERT {table} OFF`,
+
+	Ledger: engine.LedgerGrammar{
+		Serial: "bigint IDENTITY NOT NULL PRIMARY KEY",
+		AddSerial: `
+			ALTER TABLE {table} ADD {column} bigint IDENTITY NOT NULL;
+			CREATE INDEX {index} ON {table} ({column})`,
+		// Not OUTPUT, which fails on a table that has triggers.
+		InsertSerial: `
+			INSERT INTO {table} (
+			  {columns})
+			VALUES (
+			  {values});
+			SELECT CAST(SCOPE_IDENTITY() AS bigint)`,
+		Now: "SYSUTCDATETIME()",
+
+		UnlessExists: "IF OBJECT_ID({objectText}) IS NULL EXEC({createText})",
+		LogRun: `
+			CREATE PROCEDURE {procedure}
+			  @RunId nvarchar(64), @Pipeline nvarchar(128), @TableName sysname, @Status nvarchar(20),
+			  @RowsCopied int = NULL, @Inserted int = NULL, @Updated int = NULL, @Message nvarchar(4000) = NULL
+			AS
+			BEGIN
+			  SET NOCOUNT ON;
+			  INSERT INTO {runLog} ([RunId], [Pipeline], [TableName], [Status], [RowsCopied], [Inserted], [Updated], [Message], [LoggedAt])
+			  VALUES (@RunId, @Pipeline, @TableName, @Status, @RowsCopied, @Inserted, @Updated, @Message, SYSUTCDATETIME());
+			END`,
+
+		// Properties need ALTER, which a login with data rights alone does not have.
+		MirrorBatch: `
+			IF HAS_PERMS_BY_NAME({tableText}, 'OBJECT', 'ALTER') = 1
+			BEGIN
+			  DECLARE @batchDate datetime = {batchDate};
+			  ` + setProperty("BatchNo", "{batchNo}") + `
+			  ` + setProperty("BatchDate", "@batchDate") + `
+			END`,
+		MirroredBatch: "SELECT TRY_CAST(CAST(value AS nvarchar(40)) AS int) " + property("BatchNo"),
+	},
+}
+
+func property(name engine.SQL) engine.SQL {
+	return "FROM sys.extended_properties WHERE class = 1 AND major_id = OBJECT_ID({tableText}) AND minor_id = 0 AND name = N'" + name + "'"
+}
+
+func setProperty(name, value engine.SQL) engine.SQL {
+	arguments := "@name = N'" + name + "', @value = " + value + `,
+		      @level0type = N'SCHEMA', @level0name = {schemaText}, @level1type = N'TABLE', @level1name = {nameText};`
+	return "IF EXISTS (SELECT 1 " + property(name) + `)
+		    EXEC sys.sp_updateextendedproperty ` + arguments + `
+		  ELSE
+		    EXEC sys.sp_addextendedproperty ` + arguments
+}
