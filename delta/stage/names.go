@@ -12,7 +12,7 @@ import (
 )
 
 // pick finds the columns that have a name: exactly, else ignoring case, else
-// ignoring spaces, hyphens and underscores too.
+// ignoring spaces, hyphens, underscores and colons too.
 func pick(columns []record.Field, name string) (found []int) {
 	folded := format.Fold(name)
 	for _, same := range []func(string) bool{

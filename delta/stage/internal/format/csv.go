@@ -186,7 +186,7 @@ func (t *csvTable) Next() ([]value.Cell, error) {
 func (t *csvTable) Found() Found {
 	found := t.found(CSV)
 	found.Delimiter, found.Doubts = t.delimiter, append(found.Doubts, t.doubts...)
-	switch strings.TrimSuffix(Fold(t.last), ":") {
+	switch Fold(t.last) {
 	case "total", "totals", "grandtotal", "sum":
 		found.Doubts = append(found.Doubts, fmt.Sprintf("the last row starts with %q and was loaded like the others; remove it if it holds totals", t.last))
 	}

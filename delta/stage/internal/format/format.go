@@ -159,7 +159,7 @@ func refuseBinary(r *bufio.Reader) error {
 // Fold is the same for all ways of typing a column's name: Customer ID, customer_id, CustomerID.
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || r == '_' || r == '-' || unicode.Is(unicode.Cf, r) {
+		if unicode.IsSpace(r) || strings.ContainsRune("_-:", r) || unicode.Is(unicode.Cf, r) {
 			return -1
 		}
 		return unicode.ToLower(r)
