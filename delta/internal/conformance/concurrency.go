@@ -1,0 +1,187 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/deltatest"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// concurrency tests rule 13: locks, time-outs, and others who write meanwhile.
+func (s *suite) concurrency(t *testing.T) {
+	s.test(t, "loads-at-once-take-turns", loadsTakeTurns)
+	s.test(t, "a-held-target-is-busy", heldTargetIsBusy)
+	s.test(t, "atomic-loads-in-opposite-orders-do-not-deadlock", func(f *fixture) {
+		jobs := f.family()
+		f.together(4, func(i int) error {
+			_, err := f.worker.Load(f.Context(), newRun(), jobs[i%2], jobs[1-i%2])
+			return err
+		})
+	})
+	s.test(t, "a-cancelled-load-leaves-nothing", cancelledLoadLeavesNothing)
+	s.test(t, "a-slow-command-times-out", slowCommandTimesOut)
+	s.test(t, "what-was-compared-is-what-is-applied", comparedIsApplied)
+	s.test(t, "a-changing-source-is-seen-in-one-state", sourceIsSeenInOneState)
+}
+
+func (f *fixture) together(count int, work func(i int) error) {
+	f.Helper()
+	var group errgroup.Group
+	for i := range count {
+		group.Go(func() error { return work(i) })
+	}
+	f.must(group.Wait())
+}
+
+// at returns a worker that calls meddle as each of its loads reaches a step.
+func (f *fixture) at(step events.Step, meddle func()) *delta.Database {
+	return f.newWorker(f.T, delta.Options{
+		Observe: func(ctx context.Context, _ string, reached events.Step) (context.Context, func(error)) {
+			if reached == step {
+				meddle()
+			}
+			return ctx, func(error) {}
+		},
+	})
+}
+
+func loadsTakeTurns(f *fixture) {
+	f.people(nil, numbered(1, 50, "a"))
+	job, runs := f.job(""), []delta.Run{newRun(), newRun(), newRun()}
+	workers := []*delta.Database{f.worker, f.newWorker(f.T, delta.Options{})}
+	outcomes := make([]events.Outcome, len(workers)*len(runs))
+	f.together(len(outcomes), func(i int) error {
+		got, err := workers[i%len(workers)].Load(f.Context(), runs[i/len(workers)], job)
+		if err == nil {
+			outcomes[i] = got[0].Result.Outcome
+		}
+		return err
+	})
+	for pair := range slices.Chunk(outcomes, len(workers)) {
+		equal(f, "one run's outcomes", slices.Sorted(slices.Values(pair)), []events.Outcome{events.OutcomeAlreadyApplied, events.OutcomeLoaded})
+	}
+	f.has("SELECT BatchNo, Inserted FROM etl.RunLog", row{"1", "50"}, row{"2", "0"}, row{"3", "0"})
+	f.count(deltaTable, 50)
+}
+
+func heldTargetIsBusy(f *fixture) {
+	f.people(nil, numbered(1, 1, "a"))
+	f.db.Create(f, "dbo.U", "Id int", "Name nvarchar(50)")
+	other := f.job("name: u, target: dbo.U")
+	f.load(other)
+	impatient := newRun()
+	impatient.LockWait = 50 * time.Millisecond
+
+	var reached bool
+	holder := f.at(events.StepApply, func() {
+		reached = true
+		for _, fields := range []string{"", "name: alias, target: '[DBO].[t]', delta: etl.Alias"} {
+			if _, err := f.worker.Load(f.Context(), impatient, f.job(fields)); !errors.Is(err, delta.ErrBusy) {
+				f.Errorf("{%s} during a load of its target: got %v, want ErrBusy", fields, err)
+			}
+		}
+		if f.db.Engine != deltatest.SQLite { // which has one writer at a time
+			f.load(other)
+		}
+	})
+	_, err := holder.Load(f.Context(), newRun(), f.job(""))
+	f.must(err)
+	equal(f, "the apply step was observed", reached, true)
+	equal(f, "__batchNo once the lock is free", f.loadAll(impatient, f.job(""))[0].BatchNo, 2)
+}
+
+func cancelledLoadLeavesNothing(f *fixture) {
+	f.people(numbered(1, 2, "a"), numbered(2, 3, "b"))
+	before := f.snapshot(true)
+	ctx, cancel := context.WithCancel(f.Context())
+	defer cancel()
+	worker := f.at(events.StepApply, cancel)
+	if _, err := worker.Load(ctx, newRun(), f.job("")); !errors.Is(err, context.Canceled) {
+		f.Fatalf("got %v, want the context's error", err)
+	}
+	equal(f, "the database", f.snapshot(true), before)
+	f.worker = worker
+	equal(f, "the next load's changes", f.load(f.job("")).Counts.Delta, 3)
+}
+
+func slowCommandTimesOut(f *fixture) {
+	f.people(nil, numbered(1, 1000, "a"))
+	f.db.Exec(f, `CREATE VIEW stg.Endless AS SELECT a.Id, a.Name FROM stg.T a, stg.T b, stg.T c, stg.T d WHERE a.Id + b.Id + c.Id + d.Id < 0`)
+	_ = f.refused(events.CodeTimeout, f.job("source: stg.Endless, timeout: 500ms"))
+	equal(f, "the next load's __batchNo", f.load(f.job("")).BatchNo, 1)
+}
+
+// write runs another user's statement during a load. A load may make it wait,
+// which is as good as its never having come.
+func (f *fixture) write(statement string) {
+	ctx, cancel := context.WithTimeout(f.Context(), time.Second)
+	defer cancel()
+	if _, err := f.db.SQL.ExecContext(ctx, f.db.Translate(statement)); err != nil && ctx.Err() == nil {
+		f.Errorf("%s: %v", statement, err)
+	}
+}
+
+func comparedIsApplied(f *fixture) {
+	f.only(deltatest.SQLServer, deltatest.Postgres)
+	f.people(numbered(1, 2, "a"), numbered(2, 3, "b"))
+	f.db.Exec(f, "ALTER TABLE dbo.T ADD Seen int")
+	meddle := true
+	f.worker = f.at(events.StepApply, func() {
+		if meddle {
+			f.write("UPDATE stg.T SET Name = 'late'")
+			f.write("UPDATE dbo.T SET Seen = 1")
+		}
+		meddle = false
+	})
+	name := "b"
+	if _, err := f.worker.Load(f.Context(), newRun(), f.job("")); err != nil {
+		equal(f, describe(err)+" is worth a retry", delta.Passing(err), true)
+		name = f.db.Value(f, "SELECT MAX(Name) FROM stg.T")
+		f.load(f.job(""))
+	}
+	f.has("SELECT __rowState, Id, Name FROM "+deltaTable, row{"4", "1", "a"}, row{"2", "2", name}, row{"1", "3", name})
+	f.has("SELECT Id, Name FROM dbo.T", numbered(2, 3, name)...)
+}
+
+// sourceIsSeenInOneState loads while a writer swaps the source between two
+// states, one of them with duplicates. Two reads could see one of each.
+func sourceIsSeenInOneState(f *fixture) {
+	f.only(deltatest.SQLServer, deltatest.Postgres)
+	const rows, loads = 40, 12
+	f.people(nil, nil)
+	f.db.Create(f, "stg.States", "Id int", "Name nvarchar(50)", "Shown int")
+	states := [][]row{numbered(1, rows, "0"), numbered(rows/2, 2*rows, "1")}
+	for shown, state := range [][]row{states[0], slices.Concat(states[1], states[1])} {
+		f.db.Insert(f, "stg.States (Id, Name)", state...)
+		f.db.Exec(f, "UPDATE stg.States SET Shown = "+strconv.Itoa(shown)+" WHERE Shown IS NULL")
+	}
+	f.db.Exec(f, "CREATE VIEW stg.Moving AS SELECT Id, Name FROM stg.States WHERE Shown = 1")
+
+	var writer errgroup.Group
+	ctx, stop := context.WithCancel(f.Context())
+	defer func() { stop(); f.must(writer.Wait()) }()
+	writer.Go(func() (err error) {
+		for ctx.Err() == nil && err == nil {
+			_, err = f.db.SQL.ExecContext(f.Context(), "UPDATE stg.States SET Shown = 1 - Shown")
+		}
+		return err
+	})
+	for range loads {
+		outcomes, err := f.worker.Load(f.Context(), newRun(), f.job("source: stg.Moving"))
+		if delta.Passing(err) {
+			continue
+		}
+		f.must(err)
+		state := number(f, f.db.Value(f, "SELECT MAX(Name) FROM dbo.T"))
+		f.has("SELECT Id, Name FROM dbo.T", states[state]...)
+		equal(f, "duplicates", f.batchOf(outcomes[0]).Counts.Duplicates, int64(state*len(states[1])))
+	}
+}

@@ -1,0 +1,26 @@
+# Types and values are SQLite's.
+
+# Each value must arrive whole, differ from its neighbours, and then settle.
+types:
+  - {type: integer, values: [-9223372036854775808, 0, 9223372036854775806, 9223372036854775807]}
+  - {type: real, values: [-9e999, 0, 5e-324, 1, 1.0000000000000002, 1.79e308]}
+  - {type: "decimal(9,2)", values: [-9999999.99, 0, 0.01, 1]}
+  - {type: boolean, values: [0, 1]}
+  - {type: date, values: ["'0001-01-01'", "'9999-12-30'", "'9999-12-31'"], show: V || ''}
+  - {type: datetime, values: ["'2026-03-01 08:00:00'", "'2026-03-01 08:00:00.0000001'", "'9999-12-31 23:59:59'"], show: V || ''}
+  - {type: text, values: ["''", "' '", "'1'", "'1.0'", "'a'", "'A'", "'a' || char(0) || 'b'", "'a' || char(0) || 'c'"], show: hex(V)}
+  - {type: text COLLATE NOCASE, values: ["'a'", "'A'"]}
+  - {type: text COLLATE RTRIM, values: ["'a'", "'a '"]}
+  - {type: blob, values: ["x''", "x'00'", "x'0000'", "x'61'", "'a'"], show: quote(V)}
+  - {type: "", values: [1, 1.5, "'1'", "x'31'"], show: quote(V)}
+
+# A value becomes what "gives" says, or its row is rejected.
+conversions:
+  - {from: text, to: integer, gives: {"'007'": 7, "' 5 '": 5}, rejects: ["''", "'1.5'", "'12abc'", "'9223372036854775808'"]}
+  - {from: real, to: integer, gives: {5.0: 5}, rejects: [1.5, 1e19]}
+  - {from: text, to: real, gives: {"'1.5e3'": 1500}, rejects: ["''", "'1,5'", "'x'"]}
+  - {from: text, to: "decimal(9,2)", gives: {"'1.50'": 1.5, "'2.00'": 2}, rejects: ["''", "'x'"]}
+  - {from: integer, to: boolean, gives: {0: 0, 1: 1}, rejects: [2]}
+  - {from: integer, to: text, gives: {7: "7"}}
+  - {from: real, to: text, gives: {0.1: "0.1"}}
+  - {from: integer, to: real, gives: {9007199254740993: 9.007199254740992e+15}}
