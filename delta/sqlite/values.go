@@ -16,7 +16,9 @@ func (dialect) Convert(x engine.SQL, from, to engine.Type) (engine.Conversion, e
 		number = engine.Cast(x, "REAL")
 	}
 	switch {
-	case storesAlike(from, to) && (from.Kind == to.Kind || to.Kind != record.Integer):
+	case storesAlike(from, to) && (from.Kind == to.Kind || to.Kind != record.Integer && to.Kind != record.Bool):
+	case to.Kind == record.Bool:
+		c = engine.Conversion{Value: "CASE lower(" + x + ") WHEN '0' THEN 0 WHEN 'false' THEN 0 WHEN '1' THEN 1 WHEN 'true' THEN 1 END", Fallible: true}
 	case to.Name == noAffinity:
 		c.Value = "+" + x // which sheds the affinity that would convert the other side of a comparison
 	case to.Name == textAffinity:
