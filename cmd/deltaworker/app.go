@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/config"
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/connect"
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/stage"
+	"github.com/deltaworker/deltaworker/events"
+	"github.com/deltaworker/deltaworker/publish"
+	"github.com/deltaworker/deltaworker/worker"
+)
+
+// app wires the settings to the packages, for one command.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	json           bool
+
+	config config.Config
+	log    *slog.Logger
+	// status is set by the commands that show their progress on a terminal.
+	status  *display.Status
+	closers []func() error
+}
+
+// configure reads the settings. Commands that need none do not call it, and so work when they are wrong.
+func (a *app) configure() (err error) {
+	a.config, err = config.Load()
+	a.log = a.newLogger()
+	for _, warning := range config.Unknown() {
+		a.log.Warn(warning)
+	}
+	return badCall(err)
+}
+
+func (a *app) newLogger() *slog.Logger {
+	out, options := a.stderr, &slog.HandlerOptions{Level: a.config.Log.Level.Level}
+	if a.status != nil {
+		out = a.status
+	}
+	if format := a.config.Log.Format; format == config.LogText || (format == config.LogAuto && display.IsTerminal(a.stderr)) {
+		return slog.New(slog.NewTextHandler(out, options))
+	}
+	return slog.New(slog.NewJSONHandler(out, options))
+}
+
+// close releases what the command has opened, last first.
+func (a *app) close() {
+	for _, release := range slices.Backward(a.closers) {
+		if err := release(); err != nil {
+			a.log.Warn("cannot close cleanly", "error", err.Error())
+		}
+	}
+}
+
+// note tells a person something that is not the command's result.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.stderr, display.Lines(fmt.Sprintf(format, args...)))
+}
+
+// say prints a line of the result. Users' text in it stays on that line.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, display.Line(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) files() delta.Files {
+	progress := display.LogCopying(a.log, 10*time.Second)
+	if a.status != nil {
+		progress = a.status.Copying
+	}
+	azure := a.config.Azure
+	return stage.New(stage.Options{Progress: progress, AzureKey: azure.Key, AzureSAS: azure.SAS, AzureEntraID: azure.EntraID})
+}
+
+func (a *app) catalogConfig() delta.Config {
+	return delta.Config{
+		URL:     cmp.Or(a.config.DB.URL, config.DefaultDBURL),
+		Tables:  a.config.Tables,
+		Connect: connect.Options{BatchedInserts: a.config.DB.BatchedInserts}.Open,
+		Options: delta.Options{
+			Schema: a.config.Schema, Files: a.files(), Logger: a.log,
+			Observe: func(ctx context.Context, table string, step events.Step) (context.Context, func(error)) {
+				a.status.Show(table + ": " + string(step))
+				return worker.Observe(ctx, table, step)
+			},
+		},
+	}
+}
+
+// catalog reads the settings and the tables file.
+func (a *app) catalog() (*delta.Catalog, error) {
+	if err := a.configure(); err != nil {
+		return nil, err
+	}
+	return a.openCatalog(a.catalogConfig())
+}
+
+func (a *app) openCatalog(settings delta.Config) (*delta.Catalog, error) {
+	if _, err := connect.KindOf(settings.URL); err != nil {
+		return nil, badCall(fmt.Errorf("DELTAWORKER_DB_URL: %w", err))
+	}
+	catalog, err := delta.NewCatalog(settings)
+	if err != nil {
+		return nil, badCall(err)
+	}
+	a.closers = append(a.closers, catalog.Close)
+	return catalog, nil
+}
+
+func (a *app) worker(ctx context.Context, catalog *delta.Catalog, log *slog.Logger) (*worker.Worker, error) {
+	tracing, err := a.tracing(ctx)
+	if err != nil {
+		return nil, badCall(err)
+	}
+	c := a.config
+	w, err := worker.New(catalog, worker.Options{
+		AllowInline: c.AllowInline, Concurrency: c.Concurrency, RetryDelays: c.RetryDelays, LockWait: c.LockWait,
+		Grace: c.ShutdownGrace, SweepInterval: c.SweepInterval, Logger: log, TracerProvider: tracing,
+	})
+	return w, badCall(err)
+}
+
+func (a *app) broker() (publish.Options, error) {
+	security, err := a.config.BrokerTLS()
+	return publish.Options{
+		URL: cmp.Or(a.config.AMQP.URL, config.DefaultAMQPURL), Prefix: a.config.AMQP.Prefix, TLS: security, Logger: a.log,
+	}, badCall(err)
+}
+
+// client reads the settings and makes a client of the broker.
+func (a *app) client() (*publish.Client, error) {
+	if err := a.configure(); err != nil {
+		return nil, err
+	}
+	return a.openClient()
+}
+
+func (a *app) openClient() (*publish.Client, error) {
+	options, err := a.broker()
+	if err != nil {
+		return nil, err
+	}
+	client, err := publish.NewClient(options)
+	if err != nil {
+		return nil, badCall(err)
+	}
+	a.closers = append(a.closers, client.Close)
+	return client, nil
+}

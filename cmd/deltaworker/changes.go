@@ -1,0 +1,178 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+)
+
+var changeFormats = []string{"table", "csv", "jsonl"}
+
+func changesCommand(a *app) *cobra.Command {
+	var (
+		at     place
+		batch  int64
+		format string
+	)
+	command := &cobra.Command{
+		Use:   "changes TABLE",
+		Short: "Read a change set from the DeltaTable",
+		Long: `Streams the rows of one batch. __rowState is 1 for an insert, 2 for an update and 4
+for a delete.
+
+The table cuts long values short. CSV is for spreadsheets: text that would run as a
+formula gets an apostrophe in front. JSON Lines has every value exactly.`,
+		Example: `  deltaworker changes customer
+  deltaworker changes customer --batch 1 --format csv > batch-1.csv
+  deltaworker changes customer --json`,
+		Args:              oneTable,
+		ValidArgsFunction: a.completeTables,
+		RunE: action(func(ctx context.Context, table []string) error {
+			switch {
+			case !slices.Contains(changeFormats, format):
+				return badCall(fmt.Errorf("--format %s: the formats are table, csv and jsonl", format))
+			case a.json && format == "csv":
+				return badCall(errors.New("choose either --json or --format csv"))
+			case batch < 0:
+				return badCall(errors.New("--batch: batches are numbered from 1"))
+			case a.json:
+				format = "jsonl"
+			}
+			return a.changes(ctx, at, table[0], batch, format)
+		}),
+	}
+	command.Flags().Int64Var(&batch, "batch", 0, "read batch `N` (default: the latest that had rows)")
+	command.Flags().StringVar(&format, "format", "table", "the `FORMAT`: table, csv or jsonl")
+	completeChoices(command, "format", changeFormats...)
+	at.register(command)
+	return command
+}
+
+func oneTable(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("name one table, as deltaworker tables lists it")
+	}
+	return nil
+}
+
+func (a *app) changes(ctx context.Context, at place, table string, batch int64, format string) error {
+	catalog, err := a.existingCatalog()
+	if err != nil {
+		return err
+	}
+	definition, db, err := at.table(ctx, catalog, table)
+	if err != nil {
+		return err
+	}
+	set, err := db.Changes(ctx, definition, batch)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(a.stdout)
+	switch format {
+	case "csv":
+		err = writeCSV(out, set, display.IsTerminal(a.stdout))
+	case "jsonl":
+		err = writeJSONLines(out, set)
+	default:
+		a.note("Batch %d of %s", set.BatchNo, set.DeltaTable)
+		err = writeTable(out, set)
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func texts(row []delta.Cell) []*string {
+	values := make([]*string, len(row))
+	for i := range row {
+		if !row[i].Null {
+			values[i] = &row[i].Text
+		}
+	}
+	return values
+}
+
+func writeTable(out io.Writer, set *delta.ChangeSet) error {
+	table := display.NewTable(out, set.Columns...)
+	table.MaxWidth = 60
+	for row, err := range set.Rows {
+		if err != nil {
+			return err
+		}
+		cells := make([]string, len(row))
+		for i, text := range texts(row) {
+			cells[i] = display.Value(text)
+		}
+		table.Row(cells...)
+	}
+	return table.Flush()
+}
+
+func writeCSV(out io.Writer, set *delta.ChangeSet, terminal bool) error {
+	write := func(fields []*string) error {
+		line := display.CSV(fields)
+		if terminal {
+			line = display.Lines(line)
+		}
+		_, err := io.WriteString(out, line)
+		return err
+	}
+	header := make([]*string, len(set.Columns))
+	for i := range header {
+		header[i] = &set.Columns[i]
+	}
+	if err := write(header); err != nil {
+		return err
+	}
+	for row, err := range set.Rows {
+		if err == nil {
+			err = write(texts(row))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeJSONLines(out io.Writer, set *delta.ChangeSet) error {
+	for row, err := range set.Rows {
+		if err == nil {
+			err = display.JSON(out, changedRow{set.Columns, row})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// changedRow is a JSON object that keeps the order of its columns, as a map would not.
+type changedRow struct {
+	columns []string
+	cells   []delta.Cell
+}
+
+func (r changedRow) MarshalJSON() ([]byte, error) {
+	object := []byte{'{'}
+	for i, cell := range r.cells {
+		name, nameErr := json.Marshal(r.columns[i])
+		value, valueErr := json.Marshal(cell)
+		if err := errors.Join(nameErr, valueErr); err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			object = append(object, ',')
+		}
+		object = fmt.Appendf(object, "%s:%s", name, value)
+	}
+	return append(object, '}'), nil
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/publish"
+)
+
+func deadCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "dead",
+		Short: "List or retry the requests that failed for good",
+		Long: `A request that is unreadable, has a table that finally failed, or keeps crashing its
+worker goes to the dead queue with the reason.`,
+		Example: "  deltaworker dead list\n  deltaworker dead retry --all",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return errors.New("say list or retry") },
+	}
+	var all bool
+	retry := &cobra.Command{
+		Use:   "retry [RUN-ID...]",
+		Short: "Queue dead requests again",
+		Long:  "Queues dead requests again under their run ids, so the tables that succeeded are not loaded twice.",
+		Example: `  deltaworker dead retry 2026-03-01-nightly
+  deltaworker dead retry --all`,
+		RunE: action(func(ctx context.Context, runIDs []string) error {
+			if all == (len(runIDs) > 0) {
+				return badCall(errors.New("give either run ids from deltaworker dead list, or --all"))
+			}
+			return a.retryDead(ctx, runIDs)
+		}),
+	}
+	retry.Flags().BoolVar(&all, "all", false, "retry every dead request")
+	command.AddCommand(&cobra.Command{
+		Use:     "list",
+		Short:   "List the dead requests, oldest first",
+		Long:    "Lists the dead queue, oldest first, and leaves it as it is. --json has each request's body too.",
+		Example: "  deltaworker dead list",
+		Args:    cobra.NoArgs,
+		RunE:    action(func(ctx context.Context, _ []string) error { return a.listDead(ctx) }),
+	}, retry)
+	return command
+}
+
+func (a *app) listDead(ctx context.Context) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	dead, err := client.Dead(ctx)
+	if err == nil && len(dead) == 0 {
+		a.note("The dead queue is empty.")
+	}
+	return cmp.Or(err, a.showDead(dead))
+}
+
+// retryDead retries all when there are no run ids.
+func (a *app) retryDead(ctx context.Context, runIDs []string) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	retried, err := client.RetryDead(ctx, func(d publish.DeadRequest) bool { return len(runIDs) == 0 || slices.Contains(runIDs, d.RunID) })
+	if err := cmp.Or(a.showDead(retried), err); err != nil {
+		return err
+	}
+	a.note("Queued %s again.", display.Count(len(retried), "request"))
+	for _, d := range retried {
+		runIDs = slices.DeleteFunc(runIDs, func(id string) bool { return id == d.RunID })
+	}
+	if len(runIDs) > 0 {
+		return fmt.Errorf("the dead queue has no run %s; see deltaworker dead list", strings.Join(runIDs, ", "))
+	}
+	return nil
+}
+
+func (a *app) showDead(dead []publish.DeadRequest) error {
+	return list(a, dead, []string{"FAILED", "RUN", "PIPELINE", "TABLES", "CODE", "REASON"}, func(d publish.DeadRequest) []string {
+		tables := strings.Join(d.Tables, ", ")
+		if len(d.Tables) > 3 {
+			tables = display.Count(len(d.Tables), "table")
+		}
+		return []string{showTime(d.Time), d.RunID, d.Pipeline, tables, string(d.Code), d.Reason}
+	})
+}

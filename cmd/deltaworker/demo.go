@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/connect"
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/demo"
+)
+
+func demoCommand(a *app) *cobra.Command {
+	var options demo.Options
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch three loads, with nothing to set up",
+		Long: `Runs the real worker on a temporary SQLite file and an in-process queue, and shows
+the DeltaTable, the RunLog and an event. With --json it prints only the CloudEvents.
+
+It uses neither DELTAWORKER_DB_URL nor DELTAWORKER_AMQP_URL. On the servers that --db
+and --amqp name, it makes a schema and queues called demo_*, and removes them at the end.`,
+		Example: `  deltaworker demo
+  deltaworker demo --db "$DELTAWORKER_DB_URL" --amqp "$DELTAWORKER_AMQP_URL"`,
+		Args: cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) (err error) {
+			if options.DB != "" {
+				if _, err := connect.KindOf(options.DB); err != nil {
+					return badCall(err)
+				}
+			}
+			if options.Broker.URL != "" {
+				if err := a.configure(); err != nil {
+					return err
+				}
+				if options.Broker.TLS, err = a.config.BrokerTLS(); err != nil {
+					return badCall(err)
+				}
+			}
+			options.Out, options.JSON = a.stdout, a.json
+			return demo.Run(ctx, options)
+		}),
+	}
+	command.Flags().StringVar(&options.DB, "db", "", "run on the database at this `URL`")
+	command.Flags().StringVar(&options.Broker.URL, "amqp", "", "run through the RabbitMQ at this `URL`")
+	return command
+}

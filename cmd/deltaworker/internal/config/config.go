@@ -1,0 +1,146 @@
+// Package config reads deltaworker's settings from the environment.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+)
+
+const prefix = "DELTAWORKER"
+
+// Config is every setting. A field's variable is named after its path; an
+// envconfig tag would also read the variable of that name without the prefix.
+type Config struct {
+	DB struct {
+		URL            string `desc:"The connection named 'default', in one of the forms below. Without it, 'serve' refuses to start and other commands use 'sqlite:deltaworker.db'."`
+		URLFile        string `split_words:"true" desc:"A file that holds the URL."`
+		BatchedInserts bool   `split_words:"true" default:"false" desc:"On SQL Server, copy files with batched INSERTs instead of bulk copy."`
+	}
+	Schema      string `default:"etl" desc:"Where the worker keeps its tables, in each target's database."`
+	Tables      string `desc:"The file of [definitions and further connections](tables.md). Without it, 'tables.yaml' is read if it is there."`
+	AllowInline bool   `split_words:"true" default:"false" desc:"Whether a queued request may carry its own table definition."`
+
+	AMQP struct {
+		URL      string `desc:"The broker: 'amqp://' or 'amqps://USER:PASSWORD@HOST:PORT/VHOST'. Without it, 'amqp://guest:guest@localhost:5672/'."`
+		URLFile  string `split_words:"true" desc:"A file that holds the URL."`
+		Prefix   string `default:"deltaworker" desc:"Starts every queue and exchange name."`
+		CAFile   string `split_words:"true" desc:"PEM certificates to trust for 'amqps://', instead of the system's."`
+		CertFile string `split_words:"true" desc:"A PEM client certificate for 'amqps://'."`
+		KeyFile  string `split_words:"true" desc:"Its PEM private key."`
+	}
+
+	Concurrency   int             `default:"4" desc:"Requests in progress at once."`
+	RetryDelays   []time.Duration `split_words:"true" default:"5s,15s,30s,1m,2m,4m,8m" desc:"The wait before each retry of a passing fault. A request whose table is busy comes back after the first."`
+	LockWait      time.Duration   `split_words:"true" default:"3s" desc:"How long a queued request waits for a busy table before it is put off."`
+	ShutdownGrace time.Duration   `split_words:"true" default:"25s" desc:"How long running loads get after SIGTERM, before they are rolled back."`
+	SweepInterval time.Duration   `split_words:"true" default:"15s" desc:"How often outboxes are searched for events that a crash or 'run' has left."`
+
+	Azure struct {
+		Key     string `desc:"A storage account key, for [files in Azure](files.md)."`
+		KeyFile string `split_words:"true" desc:"A file that holds the key."`
+		SAS     string `desc:"A shared access signature."`
+		SASFile string `split_words:"true" desc:"A file that holds the signature."`
+		EntraID bool   `split_words:"true" default:"false" desc:"Sign in to storage through Azure's default credential chain."`
+	}
+
+	HTTP struct {
+		Addr string `default:"127.0.0.1:8080" desc:"Where 'serve' answers '/healthz', '/readyz' and '/metrics', or 'off'."`
+	}
+	Log struct {
+		Level  LogLevel  `desc:"'debug', 'info', 'warn' or 'error'. Without it 'info', except that 'run' on a terminal shows its progress instead."`
+		Format LogFormat `default:"auto" desc:"'json', 'text', or 'auto' for text on a terminal and JSON elsewhere."`
+	}
+}
+
+// The URLs that stand in for unset ones. Config leaves those empty, since some
+// commands must know that nobody chose them.
+const (
+	DefaultSQLiteFile = "deltaworker.db"
+	DefaultDBURL      = "sqlite:" + DefaultSQLiteFile
+	DefaultAMQPURL    = "amqp://guest:guest@localhost:5672/"
+)
+
+const defaultTables = "tables.yaml"
+
+// Load reads the environment. Its error has every problem, one to a line, and
+// never a secret; the settings beside it have defaults where they were wrong.
+func Load() (Config, error) {
+	var problems []error
+	// Compose and Kubernetes set empty variables, for which envconfig skips the default.
+	for _, name := range variables() {
+		if value, set := os.LookupEnv(name); set && strings.TrimSpace(value) == "" {
+			problems = append(problems, os.Unsetenv(name))
+		}
+	}
+	var c Config
+	for {
+		c = Config{}
+		err := envconfig.Process(prefix, &c)
+		wrong, ok := errors.AsType[*envconfig.ParseError](err)
+		if !ok {
+			problems = append(problems, err)
+			break
+		}
+		// envconfig stops at the first, and quotes a value that may be a secret in the wrong place.
+		problems = append(problems, fmt.Errorf("%s must be %s", wrong.KeyName, expected[wrong.TypeName]))
+		if err := os.Unsetenv(wrong.KeyName); err != nil {
+			return c, err
+		}
+	}
+	if _, err := os.Stat(defaultTables); c.Tables == "" && !errors.Is(err, os.ErrNotExist) {
+		c.Tables = defaultTables
+	}
+	return c, errors.Join(append(problems,
+		readSecret("DB_URL", &c.DB.URL, c.DB.URLFile),
+		readSecret("AMQP_URL", &c.AMQP.URL, c.AMQP.URLFile),
+		readSecret("AZURE_KEY", &c.Azure.Key, c.Azure.KeyFile),
+		readSecret("AZURE_SAS", &c.Azure.SAS, c.Azure.SASFile),
+		c.checkRanges(),
+	)...)
+}
+
+var expected = map[string]string{
+	"bool":             "true or false",
+	"int":              "a whole number",
+	"time.Duration":    "a duration with its unit, such as 30s or 5m",
+	"[]time.Duration":  "durations separated by commas alone, such as 5s,1m,10m",
+	"config.LogLevel":  "debug, info, warn or error",
+	"config.LogFormat": "json, text or auto",
+}
+
+// checkRanges refuses zero too, which the worker would take for its default.
+func (c *Config) checkRanges() error {
+	var problems []error
+	check := func(name string, ok bool, want string) {
+		if !ok {
+			problems = append(problems, fmt.Errorf("%s_%s must be %s", prefix, name, want))
+		}
+	}
+	check("CONCURRENCY", c.Concurrency >= 1 && c.Concurrency <= 1000, "from 1 to 1000")
+	check("LOCK_WAIT", c.LockWait > 0, "more than 0")
+	check("SHUTDOWN_GRACE", c.ShutdownGrace > 0, "more than 0")
+	check("SWEEP_INTERVAL", c.SweepInterval > 0, "more than 0")
+	return errors.Join(problems...)
+}
+
+// readSecret fills value from file, if that is named.
+func readSecret(name string, value *string, file string) error {
+	name = prefix + "_" + name
+	switch {
+	case file == "":
+		*value = strings.TrimSpace(*value)
+		return nil
+	case *value != "":
+		return fmt.Errorf("%s and %[1]s_FILE are both set; keep one", name)
+	}
+	text, err := readFile(name+"_FILE", file)
+	if *value = strings.TrimSpace(string(text)); err == nil && *value == "" {
+		return fmt.Errorf("%s_FILE names an empty file", name)
+	}
+	return err
+}

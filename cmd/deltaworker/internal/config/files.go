@@ -1,0 +1,59 @@
+package config
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// readFile returns the text of the file that a variable names, also one that
+// PowerShell wrote. Its error leaves out the path, which may be the secret itself.
+func readFile(variable, path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("%s must name a file that can be read: %w", variable, failure.Err)
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return text, err
+}
+
+// BrokerTLS returns the broker's TLS settings, or nil if there are none.
+func (c *Config) BrokerTLS() (*tls.Config, error) {
+	a := c.AMQP
+	if a.CAFile == "" && a.CertFile == "" && a.KeyFile == "" {
+		return nil, nil
+	}
+	settings := &tls.Config{MinVersion: tls.VersionTLS12}
+	if a.CAFile != "" {
+		authorities, err := readFile(prefix+"_AMQP_CA_FILE", a.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, errors.New(prefix + "_AMQP_CA_FILE has no PEM certificate; convert a DER file with openssl x509 -inform der")
+		}
+	}
+	if a.CertFile == "" && a.KeyFile == "" {
+		return settings, nil
+	}
+	if a.CertFile == "" || a.KeyFile == "" {
+		return nil, errors.New(prefix + "_AMQP_CERT_FILE and " + prefix + "_AMQP_KEY_FILE go together; set both")
+	}
+	certificate, certificateErr := readFile(prefix+"_AMQP_CERT_FILE", a.CertFile)
+	key, keyErr := readFile(prefix+"_AMQP_KEY_FILE", a.KeyFile)
+	if err := errors.Join(certificateErr, keyErr); err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, fmt.Errorf("%s_AMQP_CERT_FILE and %[1]s_AMQP_KEY_FILE: %w", prefix, err)
+	}
+	settings.Certificates = []tls.Certificate{pair}
+	return settings, nil
+}

@@ -1,0 +1,106 @@
+// Package demo tells the story of three loads, on the real worker.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/connect"
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/publish"
+	"github.com/deltaworker/deltaworker/worker"
+)
+
+// Options say where the demo runs.
+type Options struct {
+	// DB is a URL, or empty for a temporary SQLite file.
+	DB string
+	// Broker has no URL for a queue within the process. Its prefix is the demo's to set.
+	Broker publish.Options
+
+	Out io.Writer
+	// JSON prints the events instead of the story.
+	JSON bool
+}
+
+const definitions = `tables:
+  customer:
+    source: %[1]s.Staging
+    target: %[1]s.Customer
+    delta: %[1]s.Customer_Delta
+    newestBy: ModifiedDate
+`
+
+// retryDelay is the worker's only one: nobody waits a quarter of an hour for a demo.
+const retryDelay = time.Second
+
+// Run sets the stage, tells the story, and removes all that it has made.
+func Run(ctx context.Context, options Options) (err error) {
+	var undo []func(context.Context) error
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+		for i := len(undo) - 1; i >= 0; i-- {
+			err = errors.Join(err, undo[i](ctx))
+		}
+	}()
+
+	folder, err := os.MkdirTemp("", "deltaworker-demo-")
+	if err != nil {
+		return err
+	}
+	undo = append(undo, func(context.Context) error { return os.RemoveAll(folder) })
+	// On a server the name is new, so all that bears it is the demo's to remove.
+	name := "demo_" + strings.ToLower(rand.Text()[:8])
+	options.Broker.Prefix = name
+	if options.DB == "" {
+		name, options.DB = "demo", "sqlite:"+filepath.Join(folder, "demo.db")
+	}
+
+	tables, err := openSchema(ctx, options.DB, name)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, tables.drop)
+	if err := tables.create(ctx); err != nil {
+		return err
+	}
+
+	file := filepath.Join(folder, "tables.yaml")
+	if err := os.WriteFile(file, fmt.Appendf(nil, definitions, name), 0o600); err != nil {
+		return err
+	}
+	catalog, err := delta.NewCatalog(delta.Config{URL: options.DB, Tables: file, Connect: connect.Options{}.Open, Options: delta.Options{Schema: name}})
+	if err != nil {
+		return err
+	}
+	undo = append(undo, func(context.Context) error { return catalog.Close() })
+
+	line, err := openLine(ctx, options.Broker)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, line.close)
+
+	w, err := worker.New(catalog, worker.Options{Concurrency: 1, RetryDelays: []time.Duration{retryDelay}})
+	if err != nil {
+		return err
+	}
+	serving, stop := context.WithCancel(ctx)
+	served := make(chan error, 1)
+	go func() {
+		served <- w.Serve(serving, line.queue)
+		stop()
+	}()
+	undo = append(undo, func(context.Context) error { stop(); return <-served })
+
+	s := story{out: options.Out, json: options.JSON, tables: tables, catalog: catalog, line: line}
+	return s.tell(serving)
+}

@@ -1,0 +1,89 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/deltaworker/deltaworker/events"
+	"github.com/deltaworker/deltaworker/publish"
+	"github.com/deltaworker/deltaworker/publish/rabbit"
+	"github.com/deltaworker/deltaworker/worker"
+)
+
+// line carries requests to the worker, and its events to the story.
+type line struct {
+	name    string
+	queue   worker.Queue
+	request func(context.Context, events.Request) (events.Event, error)
+	events  chan events.Event
+	close   func(context.Context) error
+}
+
+func openLine(ctx context.Context, broker publish.Options) (*line, error) {
+	// There is room for every event of the story, so the worker never waits for the reader.
+	l := &line{events: make(chan events.Event, 64)}
+	if broker.URL != "" {
+		return l, l.connect(ctx, broker)
+	}
+	queue := worker.NewMemoryQueue(func(e events.Event) { l.events <- e })
+	l.name, l.queue, l.request = "an in-process queue", queue, queue.RequestAndWait
+	l.close = func(context.Context) error { return nil }
+	return l, nil
+}
+
+func (l *line) connect(ctx context.Context, broker publish.Options) error {
+	client, err := publish.NewClient(broker)
+	if err == nil {
+		err = client.Ping(ctx) // A subscriber would wait for a broker that is down.
+	}
+	if err == nil {
+		l.queue, err = worker.RabbitMQ(broker)
+	}
+	if err != nil {
+		return err
+	}
+	listening, stop := context.WithCancel(ctx)
+	ready, ended := make(chan struct{}), make(chan error, 1)
+	go func() {
+		ended <- client.Subscribe(listening, publish.Subscription{Ready: func() { close(ready) }}, func(_ context.Context, e publish.Event) error {
+			l.events <- e.Event
+			return nil
+		})
+	}()
+	l.name, l.request = "RabbitMQ", client.RequestAndWait
+	l.close = func(ctx context.Context) error {
+		stop()
+		return errors.Join(<-ended, client.Close(), removeQueues(ctx, broker))
+	}
+	select {
+	case <-ready:
+		return nil
+	case err := <-ended:
+		return errors.Join(err, ctx.Err())
+	}
+}
+
+func removeQueues(ctx context.Context, options publish.Options) error {
+	broker, err := rabbit.New(options.URL, options.Prefix, options.TLS, nil)
+	if err != nil {
+		return err
+	}
+	conn, err := broker.Dial(ctx, "demo")
+	if err != nil {
+		return fmt.Errorf("remove the queues %s.*: %w", options.Prefix, err)
+	}
+	defer conn.Close()
+	return conn.Bounded(ctx, func() error {
+		channel, err := conn.Channel()
+		if err != nil {
+			return err
+		}
+		for _, queue := range []rabbit.Queue{broker.Delay(retryDelay), broker.Requests(), broker.Dead()} {
+			if _, err := channel.QueueDelete(queue.Name, false, false, false); err != nil {
+				return fmt.Errorf("remove the queue %s: %w", queue.Name, err)
+			}
+		}
+		return channel.ExchangeDelete(broker.Events(), false, false)
+	})
+}

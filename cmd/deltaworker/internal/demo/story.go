@@ -1,0 +1,181 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+var (
+	firstExport = []customer{
+		{"1", "Alder Bakery", "shop@alder.example", "2026-03-01"},
+		{"2", "Birch Cycles", "old@birch.example", "2026-02-01"},
+		{"2", "Birch Cycles", "info@birch.example", "2026-03-01"},
+		{"3", "Cedar Books", "desk@cedar.example", "2026-03-01"},
+		{"NULL", "Elm Tools", "sales@elm.example", "2026-03-01"},
+	}
+	laterExport = []customer{
+		{"1", "Alder Bakery", "orders@alder.example", "2026-03-03"},
+		{"2", "Birch Cycles", "info@birch.example", "2026-03-01"},
+	}
+	nights = []struct {
+		runID, plot string
+		export      []customer
+	}{
+		{"monday", "Five customers arrive in staging: one is there twice, and one has no key.", firstExport},
+		{"tuesday", "The same rows arrive again, so nothing is written.", firstExport},
+		{"wednesday", "Alder Bakery has a new address, and Cedar Books is gone.", laterExport},
+	}
+)
+
+type story struct {
+	out     io.Writer
+	json    bool
+	tables  *schema
+	catalog *delta.Catalog
+	line    *line
+}
+
+func (s *story) tell(ctx context.Context) error {
+	s.say("deltaworker on %s and %s, keeping %s.Customer in step with %[3]s.Staging.\n", s.tables.kind, s.line.name, s.tables.name)
+	var last events.Event
+	for i, night := range nights {
+		err := s.tables.stage(ctx, night.export)
+		if err == nil {
+			last, err = s.load(ctx, night.runID)
+		}
+		if err != nil {
+			return err
+		}
+		c := last.Batch.Counts
+		s.say("%d. %s", i+1, night.plot)
+		s.say("   → batch %d: %d inserted, %d updated, %d deleted, %d unchanged, %d duplicate, %d rejected",
+			last.Batch.BatchNo, c.Inserted, c.Updated, c.Deleted, c.Unchanged, c.Duplicates, c.Rejected)
+	}
+	if s.json {
+		return nil
+	}
+	db, err := s.catalog.Database(ctx, "", "")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.showDelta(ctx, db, last.Batch), s.showRunLog(ctx, db)); err != nil {
+		return err
+	}
+	s.say("\nThe CloudEvent that told subscribers of batch %d:", last.Batch.BatchNo)
+	s.say("%s", wrap(string(last.JSON)))
+	s.say("\nFor your own tables: set DELTAWORKER_DB_URL, then deltaworker init, check, plan --all and run --all.")
+	return nil
+}
+
+// load requests one, and returns the table's event as a subscriber gets it.
+func (s *story) load(ctx context.Context, runID string) (batch events.Event, err error) {
+	completed, err := s.line.request(ctx, events.Request{RunID: runID, Pipeline: "demo", Tables: []events.Table{{Name: "customer"}}})
+	if err != nil {
+		return batch, err
+	}
+	if refusal := completed.Completion.Error; refusal != nil {
+		return batch, refusal
+	}
+	if failure := completed.Completion.Tables[0].Error; failure != nil {
+		return batch, failure
+	}
+	for told := false; !told || batch.Batch == nil; {
+		select {
+		case <-ctx.Done():
+			return batch, ctx.Err()
+		case e := <-s.line.events:
+			if told = told || e.Completion != nil; e.Batch != nil && e.Batch.RunID == runID {
+				batch = e
+			}
+			if s.json {
+				err = errors.Join(err, display.JSON(s.out, e.JSON))
+			}
+		}
+	}
+	return batch, err
+}
+
+func (s *story) showDelta(ctx context.Context, db *delta.Database, last *events.Batch) error {
+	definition, err := s.catalog.Definition(ctx, last.Table)
+	if err != nil {
+		return err
+	}
+	s.say("\nThe DeltaTable, %s (__rowState 1 is an insert, 2 an update, 4 a delete):", last.DeltaTable)
+	table := s.table("__batchNo", "__rowState", "CustomerID", "Name", "Email", "ModifiedDate")
+	for _, batch := range []int64{last.PreviousBatchNo, last.BatchNo} {
+		set, err := db.Changes(ctx, definition, batch)
+		if err != nil {
+			return err
+		}
+		for row, err := range set.Rows {
+			if err != nil {
+				return err
+			}
+			cells := []string{strconv.FormatInt(batch, 10)}
+			for i, cell := range row {
+				if !strings.HasPrefix(strings.ToLower(set.Columns[i]), "__batch") {
+					cells = append(cells, cell.Text)
+				}
+			}
+			table.Row(cells...)
+		}
+	}
+	return table.Flush()
+}
+
+func (s *story) showRunLog(ctx context.Context, db *delta.Database) error {
+	runs, err := db.Runs(ctx, delta.RunFilter{Status: "Succeeded"})
+	if err != nil {
+		return err
+	}
+	s.say("\nThe RunLog, %s.RunLog:", s.tables.name)
+	table := s.table("RunLogId", "RunId", "TableName", "Status", "RowsCopied", "Inserted", "Updated", "Deleted", "Rejected")
+	for _, r := range slices.Backward(runs) {
+		row := []string{strconv.FormatInt(r.RunLogID, 10), r.RunID, r.Table, r.Status}
+		for _, count := range []*int64{r.RowsCopied, r.Inserted, r.Updated, r.Deleted, r.Rejected} {
+			row = append(row, display.Number(count))
+		}
+		table.Row(row...)
+	}
+	return table.Flush()
+}
+
+func (s *story) table(header ...string) *display.Table {
+	table := display.NewTable(s.out, header...)
+	table.Indent = "   "
+	return table
+}
+
+func (s *story) say(format string, args ...any) {
+	if !s.json {
+		fmt.Fprintln(s.out, display.Lines(fmt.Sprintf(format, args...)))
+	}
+}
+
+// wrap breaks JSON between its fields. Indenting it would fill the screen.
+func wrap(json string) string {
+	const indent, width = "   ", 100
+	lines := []string{indent}
+	for i, field := range strings.Split(json, `,"`) {
+		last := &lines[len(lines)-1]
+		switch {
+		case i == 0:
+			*last += field
+		case len(*last)+len(field) > width || strings.HasPrefix(field, `data":`) || strings.HasPrefix(field, `counts":`):
+			*last += ","
+			lines = append(lines, indent+` "`+field)
+		default:
+			*last += `, "` + field
+		}
+	}
+	return strings.Join(lines, "\n")
+}

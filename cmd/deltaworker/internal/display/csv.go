@@ -1,0 +1,36 @@
+package display
+
+import (
+	"regexp"
+	"strings"
+)
+
+var plainNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+// CSV is a line of CSV as a copy reads it: NULL is an empty field and the empty
+// string is "", which encoding/csv cannot tell apart. Text that a spreadsheet
+// would run as a formula gets an apostrophe in front.
+func CSV(fields []*string) string {
+	cells := make([]string, len(fields))
+	for i, field := range fields {
+		if field == nil {
+			continue
+		}
+		cell := defuse(*field)
+		// Spreadsheets in some locales split on semicolons or tabs instead.
+		if cell == "" || strings.ContainsAny(cell, ",;\t\"\r\n") {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		cells[i] = cell
+	}
+	return strings.Join(cells, ",") + "\n"
+}
+
+var formula = regexp.MustCompile(`^([\t\r\n]|[\s\pZ]*[-+=@－＋＝＠])`)
+
+func defuse(text string) string {
+	if formula.MatchString(text) && !plainNumber.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,111 @@
+package display
+
+import (
+	"encoding/json"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta/stage"
+)
+
+func expect(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got\n%q\nwant\n%q", got, want)
+	}
+}
+
+func TestControlCharactersAreEscaped(t *testing.T) {
+	const text = "ø\x1b[0m\r\n\t\u009b\u202e\u2028\x7f"
+	expect(t, Line(text+"\xff"), `ø\x1b[0m\r\n\t\u009b\u202e\u2028\x7f`+"\uFFFD")
+	expect(t, Lines("a\n\tb\r"), "a\n\tb\\r")
+
+	var line strings.Builder
+	var back string
+	if err := JSON(&line, text); err != nil || json.Unmarshal([]byte(line.String()), &back) != nil {
+		t.Fatalf("got %q, %v", line.String(), err)
+	}
+	expect(t, line.String(), `"ø\u001b[0m\r\n\t\u009b\u202e\u2028\u007f"`+"\n")
+	expect(t, back, text)
+}
+
+func TestValuesCanBeToldApart(t *testing.T) {
+	expect(t, Value(nil)+Value(new("NULL"))+Value(new(""))+Value(new("a "))+Value(new("a b")), `NULL"NULL""""a "a b`)
+}
+
+func TestTable(t *testing.T) {
+	var out strings.Builder
+	table := NewTable(&out, "NAME", "ROWS", "NOTE")
+	table.MaxWidth = 8
+	table.Row("東京都", "1,200", "a\nb")
+	table.Row("e\u0301", "7", "")
+	table.Row("x", "", "far too long")
+	if err := table.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, out.String(), "NAME     ROWS  NOTE\n東京都  1,200  a\\nb\ne\u0301           7\nx              far too…\n")
+}
+
+func TestTableStreams(t *testing.T) {
+	var out strings.Builder
+	table := NewTable(&out, "N")
+	for range page {
+		table.Row("1")
+	}
+	if lines := strings.Count(out.String(), "\n"); lines != page {
+		t.Errorf("%d lines came before the flush, want %d", lines, page)
+	}
+}
+
+func TestCSV(t *testing.T) {
+	expect(t, CSV([]*string{nil, new(""), new("007"), nil}), ",\"\",007,\n")
+	for text, want := range map[string]string{
+		"=1+1": "'=1+1", "+47 22": "'+47 22", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "＝1": "'＝1",
+		"\t1": "\"'\t1\"", "a;=1": `"a;=1"`, `say "a,b"`: `"say ""a,b"""`, "a\nb": "\"a\nb\"",
+		"-1.50": "-1.50", "-1e-7": "-1e-7", "a=b": "a=b",
+	} {
+		expect(t, CSV([]*string{&text}), want+"\n")
+	}
+}
+
+func TestStatusRedrawsAndKeepsLogLinesWhole(t *testing.T) {
+	screen, err := os.Create(filepath.Join(t.TempDir(), "screen"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer screen.Close()
+	if NewStatus(screen) != nil {
+		t.Error("a file was taken for a terminal")
+	}
+	status := &Status{terminal: screen}
+	status.Copying(stage.Progress{File: "lake/a\x1b.csv", Rows: 1200, Bytes: 1, TotalBytes: 4})
+	if _, err := status.Write([]byte("log\n")); err != nil {
+		t.Fatal(err)
+	}
+	status.Copying(stage.Progress{Done: true})
+	drawn, err := os.ReadFile(screen.Name())
+	if err != nil {
+		t.Fatal(err)
+	}
+	const bar = `[######------------------]  25%  1,200 rows  a\x1b.csv`
+	wipe := "\r" + strings.Repeat(" ", len(bar)) + "\r"
+	expect(t, string(drawn), "\r\r"+bar+wipe+"log\n\r\r"+bar+wipe)
+}
+
+func TestALogGetsALineNowAndThen(t *testing.T) {
+	for interval, want := range map[time.Duration]int{0: 2, time.Hour: 0} {
+		var log strings.Builder
+		report := LogCopying(slog.New(slog.NewTextHandler(&log, nil)), interval)
+		for range 3 {
+			report(stage.Progress{Path: "lake", Bytes: 1, TotalBytes: 2})
+		}
+		report(stage.Progress{Path: "lake", Done: true})
+		if got := strings.Count(log.String(), "percent=50"); got != want {
+			t.Errorf("every %v: got %d lines, want %d", interval, got, want)
+		}
+	}
+}

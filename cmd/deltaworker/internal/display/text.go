@@ -1,0 +1,96 @@
+// Package display writes results for people and for programs. Whatever came
+// from a database, a file or a message stays text: it cannot steer a terminal
+// or compute in a spreadsheet.
+package display
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+)
+
+// unsafe is true for what moves a terminal's cursor or reorders its text.
+func unsafe(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// Line is text on one line, with escapes such as \n and \x1b for control characters.
+func Line(text string) string { return escape(text, "") }
+
+// Lines is like [Line] but keeps line breaks and tabs.
+func Lines(text string) string { return escape(text, "\n\t") }
+
+func escape(text, keep string) string {
+	var safe strings.Builder
+	for _, r := range text { // Bytes that are not UTF-8 come as U+FFFD.
+		if unsafe(r) && !strings.ContainsRune(keep, r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// Value shows a column's value so that NULL, the empty string, the word NULL and
+// spaces at either end can be told apart. Each of those is a change to a load.
+func Value(text *string) string {
+	switch {
+	case text == nil:
+		return "NULL"
+	case *text == "" || *text == "NULL" || *text != strings.TrimSpace(*text):
+		return `"` + *text + `"`
+	}
+	return *text
+}
+
+// Number has thousands separators, and is empty for nil.
+func Number(n *int64) string {
+	if n == nil {
+		return ""
+	}
+	return humanize.Comma(*n)
+}
+
+// Count is a number with its noun: "1 row", "1,200 rows".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// JSON writes a value on a line of its own.
+func JSON[Value any](out io.Writer, value Value) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// The encoder lets DEL, C1 controls and direction marks through.
+	var safe bytes.Buffer
+	for _, r := range line.String() {
+		if r != '\n' && unsafe(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := safe.WriteTo(out)
+	return err
+}
+
+// IsTerminal reports whether a person is likely to be watching out.
+func IsTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}

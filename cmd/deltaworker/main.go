@@ -1,0 +1,131 @@
+// Command deltaworker compares staging tables with their targets, applies the
+// differences and announces them. Run it without arguments to see its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for an orderly end, and a second ends the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, os.Args[1:]))
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "deltaworker",
+		Short: "Load only what changed, and tell subscribers",
+		Long: `deltaworker compares staging tables with their targets, stores the differences in
+a DeltaTable, applies them, logs the run and publishes a CloudEvent.
+
+It is set up through DELTAWORKER_* variables, chiefly:
+
+  DELTAWORKER_DB_URL    sqlserver://USER:PASSWORD@HOST?database=NAME, postgres://… or sqlite:PATH
+  DELTAWORKER_AMQP_URL  amqp://USER:PASSWORD@HOST:5672/
+  DELTAWORKER_TABLES    the definitions, if not tables.yaml
+
+It exits with 0 for success, 1 if a load or a check failed, and 2 for a bad call or request.`,
+		Version:       build().Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value a line")
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Set up", demoCommand(a), initCommand(a), checkCommand(a), tablesCommand(a), migrateCommand(a))
+	group("Load", planCommand(a), runCommand(a), serveCommand(a), requestCommand(a))
+	group("Look", runsCommand(a), changesCommand(a), rejectsCommand(a), tailCommand(a))
+	group("Mend", deadCommand(a), replayCommand(a))
+	root.AddCommand(versionCommand(a))
+	return root
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
+// The exit codes.
+const (
+	exitFailed  = 1
+	exitBadCall = 2
+)
+
+// exitError is an error that knows its exit code. One without a cause has been reported.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e *exitError) Error() string {
+	if e.cause == nil {
+		return fmt.Sprintf("exit status %d", e.code)
+	}
+	return e.cause.Error()
+}
+
+var errReported = &exitError{code: exitFailed}
+
+// badCall marks an error as the caller's. It passes nil on.
+func badCall(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{exitBadCall, err}
+}
+
+// action makes a command's work its RunE, and gives each error of it an exit code.
+func action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		err := work(command.Context(), args)
+		if _, coded := errors.AsType[*exitError](err); coded || err == nil {
+			return err
+		}
+		if errors.Is(err, context.Canceled) {
+			return &exitError{exitFailed, errors.New("interrupted")}
+		}
+		if code := delta.Explain(err).Code; code == events.CodeInvalidRequest || code == events.CodeUnknownTable {
+			return badCall(err)
+		}
+		return &exitError{exitFailed, err}
+	}
+}
+
+func execute(ctx context.Context, a *app, args []string) int {
+	defer a.close()
+	root := newRoot(a)
+	root.SetArgs(args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	a.status.Show("")
+	exit, coded := errors.AsType[*exitError](err)
+	if !coded {
+		// Only cobra's own errors have none: a wrong command, flag or argument.
+		fmt.Fprintf(a.stderr, "deltaworker: %s\nSee %s --help.\n", display.Lines(err.Error()), command.CommandPath())
+		return exitBadCall
+	}
+	if exit.cause != nil {
+		fmt.Fprintf(a.stderr, "deltaworker: %s\n", display.Lines(exit.Error()))
+	}
+	return exit.code
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+)
+
+func migrateCommand(a *app) *cobra.Command {
+	var (
+		at    place
+		sql   bool
+		login string
+	)
+	command := &cobra.Command{
+		Use:   "migrate",
+		Short: "Create or update the worker's own tables",
+		Long: `Brings the RunLog, the outbox and the worker's other tables up to date in every
+configured database. A load does this itself, if its login may.
+
+With --sql it changes nothing, and prints the script for one database: those tables,
+the DeltaTables, and the least grants. Once a DBA has run it, the worker needs no
+right to create or alter tables.`,
+		Example: `  deltaworker migrate
+  deltaworker migrate --sql --login deltaworker > setup.sql`,
+		Args: cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) error {
+			if login != "" && !sql {
+				return badCall(errors.New("--login goes with --sql"))
+			}
+			catalog, err := a.catalog()
+			if err != nil {
+				return err
+			}
+			if sql {
+				return a.printMigration(ctx, catalog, at, login)
+			}
+			return a.migrate(ctx, catalog, at)
+		}),
+	}
+	command.Flags().BoolVar(&sql, "sql", false, "print the DDL and the grants instead of running anything")
+	command.Flags().StringVar(&login, "login", "", "with --sql: the `USER` to grant to (default deltaworker)")
+	at.register(command)
+	return command
+}
+
+func (a *app) migrate(ctx context.Context, catalog *delta.Catalog, at place) error {
+	databases, problems := at.databases(ctx, catalog)
+	var current []origin
+	for _, db := range databases {
+		if err := db.Migrate(ctx); err != nil {
+			problems = errors.Join(problems, fmt.Errorf("%s: %w", where(db.Connection(), db.Name()), err))
+		} else {
+			current = append(current, origin{db.Connection(), db.Name()})
+		}
+	}
+	return cmp.Or(list(a, current, []string{"DATABASE", "SCHEMA", "STATE"}, func(o origin) []string {
+		return []string{where(o.Connection, o.Database), a.config.Schema, "up to date"}
+	}), problems)
+}
+
+func (a *app) printMigration(ctx context.Context, catalog *delta.Catalog, at place, login string) error {
+	db, err := catalog.Database(ctx, at.connection, at.database)
+	if err != nil {
+		return err
+	}
+	definitions, unread := catalog.Definitions(ctx)
+	here := slices.DeleteFunc(definitions, func(d delta.Definition) bool { return !d.Enabled || d.Connection != db.Connection() })
+	script, unplanned := db.MigrationScript(ctx, here, login)
+	if a.json {
+		err = display.JSON(a.stdout, struct {
+			origin
+			Script string `json:"script"`
+		}{origin{db.Connection(), db.Name()}, script})
+	} else {
+		_, err = fmt.Fprintln(a.stdout, display.Lines(strings.TrimSpace(script)))
+	}
+	return errors.Join(err, unread, unplanned)
+}

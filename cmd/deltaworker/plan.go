@@ -1,0 +1,203 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+type planOptions struct {
+	sql     bool
+	samples uint16
+}
+
+func planCommand(a *app) *cobra.Command {
+	var (
+		flags   requestFlags
+		options planOptions
+	)
+	command := &cobra.Command{
+		Use:   "plan [TABLE...]",
+		Short: "Show what run would do, and change nothing",
+		Long: `Compares as run does and shows the counts, the columns that changed, sample rows and
+what would be rejected. It changes nothing, not even the worker's own tables, and
+exits with 1 if a load would fail.
+
+Each table is planned on its own, against the database as it is now.`,
+		Example: `  deltaworker plan customer
+  deltaworker plan --all --samples 0
+  deltaworker plan --file customers.csv --target dbo.Customer
+  deltaworker plan customer --sql`,
+		RunE: action(func(ctx context.Context, names []string) error {
+			request, err := flags.request(names, a.stdin)
+			if err != nil {
+				return err
+			}
+			return a.plan(ctx, request, options)
+		}),
+	}
+	command.Flags().BoolVar(&options.sql, "sql", false, "print the load's statements instead")
+	command.Flags().Uint16Var(&options.samples, "samples", 5, "show up to `N` rows of each kind")
+	flags.register(a, command)
+	return command
+}
+
+func (a *app) plan(ctx context.Context, request events.Request, options planOptions) error {
+	a.status = display.NewStatus(a.stderr)
+	catalog, err := a.existingCatalog()
+	if err != nil {
+		return err
+	}
+	tasks, err := catalog.Resolve(ctx, request, true)
+	if err != nil {
+		return err
+	}
+	var outcome error
+	for i, task := range tasks {
+		a.status.Show(task.Definition.Name)
+		p, err := preview(ctx, catalog, task, int(options.samples))
+		if a.status.Show(""); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil || p.Refusal != nil {
+			outcome = errReported
+		}
+		if i > 0 && !a.json {
+			a.say("")
+		}
+		if err != nil {
+			err = a.showUnplanned(task.Definition.Name, delta.Explain(err), options)
+		} else {
+			err = a.showPlan(p, options)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return outcome
+}
+
+func preview(ctx context.Context, catalog *delta.Catalog, task delta.Task, samples int) (*delta.Preview, error) {
+	if task.Err != nil {
+		return nil, task.Err
+	}
+	db, err := catalog.Database(ctx, task.Connection, task.Database)
+	if err != nil {
+		return nil, err
+	}
+	return db.Preview(ctx, task.Job, samples)
+}
+
+func (a *app) showUnplanned(table string, why events.Error, options planOptions) error {
+	if a.json {
+		return display.JSON(a.stdout, struct {
+			Table   string       `json:"table"`
+			Refusal events.Error `json:"refusal"`
+		}{table, why})
+	}
+	report := a.say
+	if options.sql {
+		report = a.note
+	}
+	report("%s would fail: %s in %s", table, why.Code, &why)
+	return nil
+}
+
+func (a *app) showPlan(p *delta.Preview, options planOptions) error {
+	switch {
+	case a.json:
+		if !options.sql {
+			p.Script = ""
+		}
+		return display.JSON(a.stdout, p)
+	case options.sql:
+		if p.Refusal != nil {
+			a.note("%s would fail: %s in %s", p.Table, p.Refusal.Code, p.Refusal)
+		}
+		_, err := fmt.Fprintln(a.stdout, display.Lines(strings.TrimSpace(p.Script)))
+		return err
+	}
+	a.say("%s: %s → %s, keys: %s", p.Table, p.Source, p.Target, cmp.Or(strings.Join(p.Keys, ", "), "none"))
+	counts := a.section(countsHeader...)
+	counts.Row(countCells(&p.Counts)...)
+	err := errors.Join(counts.Flush(), a.showChangedColumns(p), a.showSamples(p), a.showPlannedRejects(p))
+	if len(p.Warnings) > 0 || p.Refusal != nil {
+		a.say("")
+	}
+	for _, warning := range p.Warnings {
+		a.say("  Warning: %s", warning)
+	}
+	if p.Refusal != nil {
+		a.say("  The load would fail: %s in %s", p.Refusal.Code, p.Refusal)
+	}
+	return err
+}
+
+func (a *app) section(header ...string) *display.Table {
+	a.say("")
+	table := display.NewTable(a.stdout, header...)
+	table.Indent = "  "
+	return table
+}
+
+func (a *app) showChangedColumns(p *delta.Preview) error {
+	if len(p.Changed) == 0 {
+		return nil
+	}
+	table := a.section("CHANGED COLUMN", "ROWS")
+	for _, changed := range p.Changed {
+		table.Row(changed.Column, humanize.Comma(changed.Rows))
+	}
+	return table.Flush()
+}
+
+var stateNames = map[int]string{events.RowInserted: "insert", events.RowUpdated: "update", events.RowDeleted: "delete"}
+
+func (a *app) showSamples(p *delta.Preview) error {
+	if len(p.Samples) == 0 {
+		return nil
+	}
+	table := a.section(append([]string{"SAMPLE"}, p.Columns...)...)
+	for _, sample := range p.Samples {
+		row := []string{stateNames[sample.State]}
+		for i := range p.Columns {
+			row = append(row, sampleCell(sample, i))
+		}
+		table.Row(row...)
+	}
+	return table.Flush()
+}
+
+func sampleCell(sample delta.Sample, column int) string {
+	switch sample.State {
+	case events.RowInserted:
+		return display.Value(sample.New[column])
+	case events.RowDeleted:
+		return display.Value(sample.Old[column])
+	}
+	before, after := display.Value(sample.Old[column]), display.Value(sample.New[column])
+	if before == after {
+		return after
+	}
+	return before + " → " + after
+}
+
+func (a *app) showPlannedRejects(p *delta.Preview) error {
+	if len(p.Rejects) == 0 {
+		return nil
+	}
+	table := a.section("REJECTED FOR", "VALUE", "REASON", "ROW")
+	for _, reject := range p.Rejects {
+		table.Row(reject.Column, reject.Value, reject.Reason, string(reject.Row))
+	}
+	return table.Flush()
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/delta"
+)
+
+func rejectsCommand(a *app) *cobra.Command {
+	var (
+		at     place
+		filter delta.RejectFilter
+		limit  limitFlag
+	)
+	command := &cobra.Command{
+		Use:   "rejects [TABLE]",
+		Short: "Read the rejected rows, with their reasons",
+		Long:  "Lists the rows that loads have rejected in every configured database, newest load first.",
+		Example: `  deltaworker rejects customer
+  deltaworker rejects --run-id 2026-03-01-nightly --limit 0 --json`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeTables,
+		RunE: action(func(ctx context.Context, table []string) error {
+			filter.Table, filter.Limit = cmp.Or(table...), limit.rows()
+			return a.rejects(ctx, at, filter)
+		}),
+	}
+	command.Flags().StringVar(&filter.RunID, "run-id", "", "only those of the run of this `ID`")
+	command.Flags().Int64Var(&filter.RunLogID, "run-log-id", 0, "only those of the load with this runLogId `N`, as an event gives it")
+	limit.register(command, 50)
+	at.register(command)
+	return command
+}
+
+type listedReject struct {
+	delta.LoggedReject
+	origin
+}
+
+func (a *app) rejects(ctx context.Context, at place, filter delta.RejectFilter) error {
+	catalog, err := a.lenientCatalog()
+	if err != nil {
+		return err
+	}
+	databases, unread := at.databases(ctx, catalog)
+	var rejects []listedReject
+	for _, db := range databases {
+		some, err := db.Rejects(ctx, filter)
+		unread = errors.Join(unread, err)
+		for _, reject := range some {
+			rejects = append(rejects, listedReject{reject, origin{db.Connection(), db.Name()}})
+		}
+	}
+	rejects = newest(rejects, filter.Limit, func(r listedReject) time.Time { return r.LoggedAt })
+	header := []string{"LOGGED", "RUN", headerIf(len(databases) > 1, "DATABASE"), "TABLE", "COLUMN", "VALUE", "REASON", "ROW"}
+	err = list(a, rejects, header, func(r listedReject) []string {
+		return []string{showTime(r.LoggedAt), r.RunID, where(r.Connection, r.Database), r.Table, r.Column, r.Value, r.Reason, string(r.Row)}
+	})
+	switch {
+	case len(rejects) == 0 && unread == nil:
+		a.note("No such rejected rows.")
+	case len(rejects) == filter.Limit && filter.Limit > 0:
+		a.note("There may be more. To see all, add --limit 0.")
+	}
+	return cmp.Or(err, unread)
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/delta"
+)
+
+func replayCommand(a *app) *cobra.Command {
+	var (
+		at   place
+		from int64
+	)
+	command := &cobra.Command{
+		Use:   "replay TABLE --from N",
+		Short: "Publish a table's stored events again",
+		Long: `Sends the events of batch N and later again, in order and with their first ids.
+Nothing is loaded. Every subscriber gets them, and should drop those that it has seen.
+Events are stored for the table's daysToKeep.`,
+		Example:           "  deltaworker replay customer --from 1",
+		Args:              oneTable,
+		ValidArgsFunction: a.completeTables,
+		RunE: action(func(ctx context.Context, table []string) error {
+			if from < 1 {
+				return badCall(errors.New("give --from N, the first batch to send; batches are numbered from 1"))
+			}
+			return a.replay(ctx, at, table[0], from)
+		}),
+	}
+	command.Flags().Int64Var(&from, "from", 0, "start with batch `N`")
+	at.register(command)
+	return command
+}
+
+func (a *app) replay(ctx context.Context, at place, table string, from int64) error {
+	catalog, err := a.existingCatalog()
+	if err != nil {
+		return err
+	}
+	client, err := a.openClient()
+	if err != nil {
+		return err
+	}
+	definition, db, err := at.table(ctx, catalog, table)
+	if err != nil {
+		return err
+	}
+	// So that a wrong broker does not leave events marked for whichever worker comes next.
+	if err := client.Ping(ctx); err != nil {
+		return err
+	}
+	count, err := db.Replay(ctx, definition.Name, from)
+	if err != nil {
+		return err
+	}
+	if count == 0 {
+		return fmt.Errorf("%s has no stored event from batch %d on; to see its batches: deltaworker runs %[1]s", definition.Name, from)
+	}
+	// ErrBusy means that a worker's relay has the table, and it or the next sweep sends them.
+	if err := db.Drain(ctx, definition.Name, client.Publish); err != nil && !errors.Is(err, delta.ErrBusy) {
+		return fmt.Errorf("%w; the events wait in the outbox for a worker", err)
+	}
+	if a.json {
+		return display.JSON(a.stdout, struct {
+			Table  string `json:"table"`
+			From   int64  `json:"from"`
+			Events int64  `json:"events"`
+		}{definition.Name, from, count})
+	}
+	a.say("Replayed %s of %s.", display.Count(count, "event"), definition.Name)
+	return nil
+}

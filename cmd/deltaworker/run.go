@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+func runCommand(a *app) *cobra.Command {
+	var flags requestFlags
+	command := &cobra.Command{
+		Use:   "run [TABLE...]",
+		Short: "Load tables now, without a broker",
+		Long: `Runs one request in this process. It waits for busy tables and retries nothing.
+The events wait in the outbox until a worker sends them. With --json it prints them
+as CloudEvents, one to a line, ending with load.completed.`,
+		Example: `  deltaworker run customer orders
+  deltaworker run --all --run-id 2026-03-01-nightly
+  deltaworker run --source stg.Customer --target dbo.Customer
+  deltaworker run --file customers.csv --target dbo.Customer
+  deltaworker run --request nightly.json --json`,
+		RunE: action(func(ctx context.Context, names []string) error {
+			request, err := flags.request(names, a.stdin)
+			if err != nil {
+				return err
+			}
+			return a.run(ctx, request)
+		}),
+	}
+	flags.register(a, command)
+	return command
+}
+
+func (a *app) run(ctx context.Context, request events.Request) error {
+	a.status = display.NewStatus(a.stderr)
+	catalog, err := a.catalog()
+	if err != nil {
+		return err
+	}
+	log := a.log
+	if a.status != nil && !a.json && !a.config.Log.Level.Chosen {
+		log = slog.New(slog.DiscardHandler) // The summary says it all, on the same screen.
+	}
+	w, err := a.worker(ctx, catalog, log)
+	if err != nil {
+		return err
+	}
+	var unwritten error
+	completion, err := w.Run(ctx, request, func(e events.Event) {
+		if a.status.Show(""); a.json {
+			unwritten = cmp.Or(unwritten, display.JSON(a.stdout, e.JSON))
+		}
+	})
+	a.status.Show("")
+	if errors.Is(err, context.Canceled) {
+		a.note("The load in progress was rolled back. To go on from there, repeat the command with --run-id %s.", completion.RunID)
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(unwritten, a.conclude(&completion))
+}

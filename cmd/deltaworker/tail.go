@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/display"
+	"github.com/deltaworker/deltaworker/events"
+	"github.com/deltaworker/deltaworker/publish"
+)
+
+var (
+	eventTypes = []string{events.TypeTableChanged, events.TypeTableUnchanged, events.TypeTableFailed, events.TypeLoadCompleted}
+	eventNames = []string{"changed", "unchanged", "failed", "completed"}
+)
+
+func tailCommand(a *app) *cobra.Command {
+	var (
+		names []string
+		limit limitFlag
+	)
+	command := &cobra.Command{
+		Use:   "tail [TABLE...]",
+		Short: "Watch events as they are published",
+		Long: `Prints each event from now on, until Ctrl-C. It listens on a temporary queue of its
+own, so it takes nothing from subscribers. With --json it prints the CloudEvents.`,
+		Example: `  deltaworker tail
+  deltaworker tail customer --type changed --json
+  deltaworker tail --type failed --limit 1`,
+		ValidArgsFunction: a.completeTables,
+		RunE: action(func(ctx context.Context, tables []string) error {
+			subscription := publish.Subscription{Tables: tables, KeepRepeats: true}
+			for _, name := range names {
+				i := slices.Index(eventNames, name)
+				if i < 0 {
+					return badCall(fmt.Errorf("--type %s: the types are %s", name, strings.Join(eventNames, ", ")))
+				}
+				subscription.Types = append(subscription.Types, eventTypes[i])
+			}
+			return a.tail(ctx, subscription, limit.rows())
+		}),
+	}
+	command.Flags().StringSliceVar(&names, "type", nil, "only these `TYPES`: "+strings.Join(eventNames, ", "))
+	completeChoices(command, "type", eventNames...)
+	limit.register(command, 0)
+	return command
+}
+
+func (a *app) tail(ctx context.Context, subscription publish.Subscription, limit int) error {
+	client, err := a.client()
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	subscription.Ready = func() { a.note("Listening to %s.events.", a.config.AMQP.Prefix) }
+	return client.Subscribe(ctx, subscription, func(_ context.Context, e publish.Event) error {
+		if limit--; limit == 0 {
+			stop()
+		}
+		if a.json {
+			return display.JSON(a.stdout, e.JSON)
+		}
+		a.say("%s  %s", showTime(e.Time), summary(e.Event))
+		return nil
+	})
+}
+
+func summary(e events.Event) string {
+	switch b, f, c := e.Batch, e.Failure, e.Completion; {
+	case b != nil && b.Counts.Delta == 0:
+		return fmt.Sprintf("unchanged  %s in %s, batch %d (run %s)", b.Table, where(b.Connection, b.Database), b.BatchNo, b.RunID)
+	case b != nil:
+		return fmt.Sprintf("changed    %s in %s, batch %d: %d inserted, %d updated, %d deleted, %d rejected (run %s)", b.Table,
+			where(b.Connection, b.Database), b.BatchNo, b.Counts.Inserted, b.Counts.Updated, b.Counts.Deleted, b.Counts.Rejected, b.RunID)
+	case f != nil:
+		return fmt.Sprintf("failed     %s in %s: %s in %s (run %s)", f.Table, where(f.Connection, f.Database), f.Error.Code, &f.Error, f.RunID)
+	case c != nil && c.Error != nil:
+		return fmt.Sprintf("completed  run %s was refused: %s", c.RunID, c.Error.Message)
+	case c != nil:
+		return fmt.Sprintf("completed  run %s %s, %s", c.RunID, c.Status, display.Count(len(c.Tables), "table"))
+	}
+	return e.Type
+}
+
+// showTime is in UTC, as the RunLog is, and says so.
+func showTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.DateTime) + "Z"
+}
