@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/cenkalti/backoff/v5"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/deltaworker/deltaworker/events"
@@ -70,7 +71,22 @@ func (p *Publisher) Announce(ctx context.Context, messages []events.Message) err
 }
 
 // Enqueue puts a message in a queue, which it creates if need be.
+// It tries again for a moment if the queue does not take the message, as one
+// does that has been deleted, or that another client is still creating.
 func (p *Publisher) Enqueue(ctx context.Context, queue Queue, message amqp.Publishing) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := p.enqueue(ctx, queue, message)
+		if err != nil && !errors.Is(err, errNotTaken) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(Backoff()), backoff.WithMaxTries(6))
+	return err
+}
+
+var errNotTaken = errors.New("RabbitMQ did not take the message: a queue may be full, or without a leader")
+
+func (p *Publisher) enqueue(ctx context.Context, queue Queue, message amqp.Publishing) error {
 	return p.use(ctx, func(c *channel) error {
 		if err := c.once(queue.Name, queue.Declare); err != nil {
 			return err
@@ -82,7 +98,7 @@ func (p *Publisher) Enqueue(ctx context.Context, queue Queue, message amqp.Publi
 		select {
 		case _, returned := <-c.returned:
 			if returned {
-				return fmt.Errorf("publish to %s: the queue has been deleted", queue.Name)
+				return fmt.Errorf("publish to %s: %w", queue.Name, errNotTaken)
 			}
 		default:
 		}
@@ -191,7 +207,7 @@ func (c *channel) await(destination string, confirms ...*amqp.DeferredConfirmati
 		case c.IsClosed():
 			return fmt.Errorf("publish to %s: %w", destination, Why(c.closed))
 		default:
-			return fmt.Errorf("publish to %s: RabbitMQ refused the message: is a queue full or without a leader?", destination)
+			return fmt.Errorf("publish to %s: %w", destination, errNotTaken)
 		}
 	}
 	return nil

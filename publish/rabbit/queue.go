@@ -2,6 +2,7 @@ package rabbit
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -72,8 +73,11 @@ func (q Queue) Declare(channel *amqp.Channel) error {
 			return err
 		}
 	}
-	if _, err := channel.QueueDeclare(q.Name, true, false, false, false, q.arguments); err != nil {
-		return fmt.Errorf("declare queue %s (if it exists with other arguments, delete it or choose another name): %w", q.Name, err)
+	_, err := channel.QueueDeclare(q.Name, true, false, false, false, q.arguments)
+	if reply, ok := errors.AsType[*amqp.Error](err); ok && reply.Code == amqp.PreconditionFailed {
+		return fmt.Errorf("queue %s exists with other arguments; empty and delete it, or choose another name: %w", q.Name, err)
+	} else if err != nil {
+		return fmt.Errorf("declare queue %s: %w", q.Name, err)
 	}
 	return nil
 }

@@ -65,6 +65,12 @@ func (b *Broker) Do(t testing.TB, calls func(*amqp.Channel) error) {
 // Delete deletes a queue, if it exists.
 func (b *Broker) Delete(t testing.TB, queue string) {
 	t.Helper()
+	// Deleting a quorum queue that is still starting ends dead-lettering on
+	// RabbitMQ 3.10 until a restart. A purge waits for the start, or finds no queue.
+	_ = b.Raw.Do(context.Background(), func(channel *amqp.Channel) error {
+		_, err := channel.QueuePurge(queue, false)
+		return err
+	})
 	b.Do(t, func(channel *amqp.Channel) error {
 		_, err := channel.QueueDelete(queue, false, false, false)
 		return err
