@@ -165,22 +165,37 @@ func (db *Database) checkRights(ctx context.Context, needs []engine.Need, pendin
 	if !ok {
 		return nil
 	}
-	lacking, err := warden.Lacking(ctx, needs)
-	if err != nil {
-		return err
-	}
 	var problems []error
-	if len(lacking) > 0 {
-		problems = append(problems, fmt.Errorf("the login lacks rights in %s; have a DBA run: %s", db.Name(), engine.Join(lacking, "; ")))
-	}
 	if len(pending) > 0 {
 		may, err := warden.MayCreate(ctx, schema)
 		if err == nil && !may {
 			err = fmt.Errorf("tables in %s must be created or altered, which this login may not do; have a DBA run what `deltaworker migrate --sql` prints", schema)
 		}
 		problems = append(problems, err)
+		if needs, err = db.existing(ctx, needs); err != nil {
+			return err
+		}
 	}
-	return errors.Join(problems...)
+	lacking, err := warden.Lacking(ctx, needs)
+	if grants := engine.Join(lacking, "; "); err == nil && grants != "" {
+		err = fmt.Errorf("the login lacks rights in %s; have a DBA run: %s", db.Name(), grants)
+	}
+	return errors.Join(append(problems, err)...)
+}
+
+// existing leaves out the needs on tables that have yet to be created.
+func (db *Database) existing(ctx context.Context, needs []engine.Need) ([]engine.Need, error) {
+	var kept []engine.Need
+	for _, need := range needs {
+		table, err := db.engine.Describe(ctx, db.engine.Session(), need.Table)
+		if err != nil {
+			return nil, err
+		}
+		if !table.Missing {
+			kept = append(kept, need)
+		}
+	}
+	return kept, nil
 }
 
 func (s *survey) summary() string {

@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+)
+
+var _ engine.Warden = (*server)(nil)
+
+// privilege is a right on any kind of object, and whether this connection's role has it.
+type privilege struct {
+	rights []engine.Right
+	object engine.SQL
+	// lacking is the part of rights that the role does not have.
+	lacking []engine.Right
+}
+
+func (s *server) Grants(ctx context.Context, login string, needs []engine.Need) ([]engine.SQL, error) {
+	privileges, err := s.privileges(ctx, needs)
+	grants := make([]engine.SQL, len(privileges))
+	for i, p := range privileges {
+		grants[i] = engine.Grant(dialect{}, p.rights, p.object, login)
+	}
+	return grants, err
+}
+
+func (s *server) Lacking(ctx context.Context, needs []engine.Need) ([]engine.SQL, error) {
+	var role string
+	if err := s.Session().Query("SELECT current_user").Scan(ctx, &role); err != nil {
+		return nil, err
+	}
+	privileges, err := s.privileges(ctx, needs)
+	grants := make([]engine.SQL, len(privileges))
+	for i, p := range privileges {
+		grants[i] = engine.Grant(dialect{}, p.lacking, p.object, role)
+	}
+	return grants, err
+}
+
+// These select whether the role has the right $1. They go by OID, since to find
+// a name takes a right of its own, and have no row for an object that is missing.
+const (
+	holdsOnDatabase = "SELECT has_database_privilege(current_database(), $1)"
+	holdsOnSchema   = "SELECT has_schema_privilege(oid, $1) FROM pg_namespace WHERE nspname = $2"
+	relationNamed   = " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE n.nspname = $2 AND c.relname = $3"
+	holdsOnTable    = "SELECT has_table_privilege(c.oid, $1)" + relationNamed
+	holdsOnSequence = "SELECT has_sequence_privilege(c.oid, $1)" + relationNamed
+)
+
+func (s *server) privileges(ctx context.Context, needs []engine.Need) (all []privilege, err error) {
+	d := dialect{}
+	want := func(object engine.SQL, rights []engine.Right, holds engine.SQL, names ...string) {
+		p := privilege{rights: rights, object: object}
+		for _, right := range rights {
+			var held sql.NullBool
+			if err == nil {
+				err = s.Session().Query(holds, append([]string{string(right)}, names...)...).Scan(ctx, &held)
+			}
+			if !held.Bool {
+				p.lacking = append(p.lacking, right)
+			}
+		}
+		all = append(all, p)
+	}
+
+	identity, err := s.Identify(ctx)
+	want("DATABASE "+d.Quote(identity.Database), []engine.Right{"CONNECT", "TEMPORARY"}, holdsOnDatabase)
+	schemas := map[string]bool{}
+	for _, need := range needs {
+		if schema := need.Table.Schema; !schemas[schema] {
+			schemas[schema] = true
+			want("SCHEMA "+d.Quote(schema), []engine.Right{"USAGE"}, holdsOnSchema, schema)
+		}
+		want(d.Table(need.Table), need.Rights, holdsOnTable, need.Table.Schema, need.Table.Table)
+		if err != nil || !slices.Contains(need.Rights, engine.Insert) {
+			continue
+		}
+		var sequences []engine.Name
+		sequences, err = s.defaultSequences(ctx, need.Table)
+		for _, sequence := range sequences {
+			want("SEQUENCE "+d.Table(sequence), []engine.Right{"USAGE"}, holdsOnSequence, sequence.Schema, sequence.Table)
+		}
+	}
+	return all, err
+}
+
+// defaultSequences lists the sequences that a table's defaults draw from, as a
+// serial column does. Unlike an identity's, they take a right of their own.
+func (s *server) defaultSequences(ctx context.Context, table engine.Name) ([]engine.Name, error) {
+	return s.Session().Query(`
+		SELECT DISTINCT sn.nspname, s.relname
+		FROM pg_class AS c
+		JOIN pg_namespace AS n ON n.oid = c.relnamespace
+		JOIN pg_attrdef AS a ON a.adrelid = c.oid
+		JOIN pg_depend AS d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_class'::regclass
+		JOIN pg_class AS s ON s.oid = d.refobjid AND s.relkind = 'S'
+		JOIN pg_namespace AS sn ON sn.oid = s.relnamespace
+		WHERE n.nspname = $1 AND c.relname = $2
+		ORDER BY 1, 2`, table.Schema, table.Table).Names(ctx)
+}
+
+func (s *server) MayCreate(ctx context.Context, schema string) (may bool, err error) {
+	err = s.Session().Query(`
+		SELECT COALESCE(
+		  (SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = $1),
+		  has_database_privilege(current_database(), 'CREATE'))`, schema).Scan(ctx, &may)
+	return may, err
+}
