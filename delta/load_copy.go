@@ -24,6 +24,10 @@ func (l *load) openFiles(ctx context.Context, columns []string) (err error) {
 func (l *load) copy(ctx context.Context) error {
 	fields := make([]record.Field, len(l.plan.Copied))
 	for i, column := range l.plan.Copied {
+		// A staging column that this load has only just made has the target's code page.
+		if like := l.plan.Target.Column(column.Name); column.CodePage == 0 && like != nil && like.Type.Collation == column.Type.Collation {
+			column.CodePage = like.CodePage
+		}
 		var err error
 		if fields[i], err = l.db.engine.Field(column); err != nil {
 			return l.Definition.Invalid("copy", "column %s: %w", column.Name, err)

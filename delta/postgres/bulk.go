@@ -2,16 +2,121 @@ package postgres
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
-func (*server) Field(engine.Column) (record.Field, error) {
-	return record.Field{}, errors.ErrUnsupported
+func (*server) Field(column engine.Column) (record.Field, error) {
+	f := engine.FieldOf(column)
+	f.NoNUL = true
+	switch column.Type.Name {
+	case "int2":
+		f.Min, f.Max = math.MinInt16, math.MaxInt16
+	case "int4":
+		f.Min, f.Max = math.MinInt32, math.MaxInt32
+	case "numeric":
+		if f.Scale < 0 || f.Scale > f.Precision {
+			return f, fmt.Errorf("%s cannot be filled from a file; stage it as numeric", f.Type)
+		}
+	}
+	return f, nil
 }
 
-func (*server) Bulk(context.Context, *engine.Tx, *engine.Table, record.Rows) (int64, error) {
-	return 0, errors.ErrUnsupported
+// Bulk uses COPY's text format, which every type has, those of extensions too.
+func (*server) Bulk(ctx context.Context, tx *engine.Tx, table *engine.Table, rows record.Rows) (int64, error) {
+	statement := engine.Fill("COPY {table} ({columns}) FROM STDIN", engine.Slots{
+		"table": engine.Ref(dialect{}, table), "columns": engine.List(engine.QuoteAll(dialect{}, table.ColumnNames())...),
+	})
+	stream := &copyStream{columns: table.Columns, rows: rows}
+	err := tx.Conn.Raw(func(driverConn any) error {
+		conn, ok := driverConn.(*stdlib.Conn)
+		if !ok {
+			return fmt.Errorf("cannot COPY over a %T", driverConn)
+		}
+		_, err := conn.Conn().PgConn().CopyFrom(ctx, stream, string(statement))
+		return err
+	})
+	// The server reports a bad file only as a COPY that was called off.
+	if stream.err != nil && !errors.Is(stream.err, io.EOF) {
+		err = stream.err
+	}
+	return stream.count, err
+}
+
+// copyStream is rows as the text of a COPY.
+type copyStream struct {
+	columns []engine.Column
+	rows    record.Rows
+	count   int64
+	// err is what ended the rows.
+	err error
+
+	buffer []byte
+	unsent []byte
+}
+
+func (s *copyStream) Read(p []byte) (int, error) {
+	if len(s.unsent) == 0 {
+		for s.buffer = s.buffer[:0]; len(s.buffer) < len(p)/2 && s.err == nil; {
+			var row []record.Value
+			if row, s.err = s.rows.Next(); s.err == nil {
+				s.appendRow(row)
+			}
+		}
+		if s.unsent = s.buffer; len(s.unsent) == 0 {
+			return 0, s.err
+		}
+	}
+	n := copy(p, s.unsent)
+	s.unsent = s.unsent[n:]
+	return n, nil
+}
+
+func (s *copyStream) appendRow(row []record.Value) {
+	line := s.buffer
+	for i := range row {
+		line = append(appendValue(line, s.columns[i].Type.Kind, &row[i]), '\t')
+	}
+	line[len(line)-1] = '\n'
+	s.buffer = line
+	s.count++
+}
+
+func appendValue(to []byte, kind record.Kind, v *record.Value) []byte {
+	if v.Null {
+		return append(to, `\N`...)
+	}
+	switch kind {
+	case record.Bool, record.Integer:
+		return strconv.AppendInt(to, v.Int, 10)
+	case record.Float:
+		return strconv.AppendFloat(to, v.Float, 'g', -1, 64)
+	case record.Date, record.Time, record.Timestamp, record.Instant:
+		return engine.AppendTime(to, kind, v.Time)
+	case record.Binary:
+		return hex.AppendEncode(append(to, `\\x`...), v.Bytes)
+	default:
+		return appendEscaped(to, v.Text)
+	}
+}
+
+var escapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+
+func appendEscaped(to []byte, text string) []byte {
+	start := 0
+	for i := range len(text) {
+		if letter := escapes[text[i]]; letter != 0 {
+			to, start = append(append(to, text[start:i]...), '\\', letter), i+1
+		}
+	}
+	return append(to, text[start:]...)
 }

@@ -49,11 +49,24 @@ type Field struct {
 	// Precision and Scale are a Decimal's; a Precision of 0 is any number, unrounded.
 	// A Float's Precision is 24 or 53. The Scale of a time is its digits of a second.
 	Precision, Scale int
+	// Floating is set when a Decimal is stored as a 64-bit integer or else a float.
+	Floating bool
 	// Finite is set when a Float cannot be NaN or infinite.
 	Finite bool
 	// Earliest and Latest limit a Date, Timestamp or Instant, after rounding.
 	Earliest, Latest time.Time
+	// Syntax is what the text of an Other must be, where that is known.
+	Syntax Syntax
 }
+
+// Syntax is a language that a server would refuse a whole copy for.
+type Syntax string
+
+// The syntaxes, by the names of their types.
+const (
+	JSON Syntax = "json"
+	XML  Syntax = "xml"
+)
 
 // Value is one cell. Which part counts depends on its field's [Kind].
 type Value struct {

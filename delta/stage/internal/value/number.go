@@ -148,6 +148,9 @@ func (c *Column) toDecimal(n number, text string, out *record.Value) error {
 			return c.outOfRange()
 		}
 	}
+	if f.Floating && !n.survivesFloat() {
+		return fmt.Errorf("has more digits than this database keeps in %s; make the column text", f.Type)
+	}
 	// Most values are already in their plain form, and then cost no allocation.
 	var space [48]byte
 	if plain := n.append(space[:0]); string(plain) != text {
@@ -155,6 +158,21 @@ func (c *Column) toDecimal(n number, text string, out *record.Value) error {
 	}
 	out.Text = text
 	return nil
+}
+
+// survivesFloat reports whether n comes back the same from an int64, or else from a float64.
+func (n number) survivesFloat() bool {
+	const safeDigits = 15
+	n.fraction = strings.TrimRight(n.fraction, "0")
+	if len(n.whole)+len(n.fraction) <= safeDigits {
+		return true
+	}
+	if _, whole := toInt64(n.negative, n.whole); whole && n.fraction == "" {
+		return true
+	}
+	text := string(n.append(nil))
+	f, err := strconv.ParseFloat(text, 64)
+	return err == nil && strconv.FormatFloat(f, 'f', -1, 64) == text
 }
 
 func (n number) zero() bool { return n.whole == "" && strings.Trim(n.fraction, "0") == "" }

@@ -2,9 +2,13 @@
 package value
 
 import (
+	"cmp"
 	"encoding/hex"
+	"encoding/json"
+	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -74,8 +78,10 @@ func (c *Column) Convert(cell Cell, out *record.Value) (err error) {
 	}
 
 	switch kind {
-	case record.Text, record.Other:
+	case record.Text:
 		out.Text, err = text, c.checkText(text)
+	case record.Other:
+		out.Text, err = text, cmp.Or(c.checkText(text), checkSyntax(text, c.Field.Syntax))
 	case record.Bool:
 		out.Int, err = parseBool(text)
 	case record.Integer, record.Decimal, record.Float:
@@ -124,6 +130,27 @@ func (c *Column) checkText(text string) error {
 		}
 	}
 	return c.checkLength(length, "characters")
+}
+
+func checkSyntax(text string, syntax record.Syntax) error {
+	switch syntax {
+	case record.JSON:
+		if !json.Valid([]byte(text)) {
+			return errors.New("is not JSON")
+		}
+	case record.XML:
+		decoder := xml.NewDecoder(strings.NewReader(text))
+		// The text has been decoded already, whatever its declaration says.
+		decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+		for {
+			if _, err := decoder.Token(); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return errors.New("is not well-formed XML")
+			}
+		}
+	}
+	return nil
 }
 
 func (c *Column) checkLength(length int, unit string) error {
