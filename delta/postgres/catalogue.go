@@ -73,7 +73,8 @@ const columnsQuery = `
 	  SELECT attnum, typbasetype, typtypmod, required OR typnotnull
 	  FROM typed JOIN pg_type AS d ON d.oid = type AND d.typtype = 'd')
 	SELECT a.attname, t.typname, t.typnamespace = 'pg_catalog'::regnamespace, format_type(t.oid, modifier), modifier,
-	  NOT required, a.atthasdef, a.attidentity <> '', a.attgenerated <> '',
+	  NOT required, a.atthasdef,
+	  a.attidentity <> '' OR a.atthasdef AND pg_get_serial_sequence(a.attrelid::regclass::text, a.attname) IS NOT NULL, a.attgenerated <> '',
 	  CASE WHEN a.attcollation IN (0, 100) OR pg_collation_is_visible(a.attcollation) THEN ''
 	    ELSE (SELECT collnamespace::regnamespace::text || '.' FROM pg_collation WHERE oid = a.attcollation) END,
 	  CASE WHEN a.attcollation IN (0, 100) THEN '' ELSE (SELECT collname::text FROM pg_collation WHERE oid = a.attcollation) END

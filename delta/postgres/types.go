@@ -151,6 +151,9 @@ func (dialect) Widen(have, want engine.Type) (engine.Type, bool) {
 		wide = want
 	case isNumber(have) && isNumber(want) && have.Kind != record.Float && want.Kind != record.Float:
 		wide = newType("numeric")
+		if scale := max(have.Scale, want.Scale); have.Precision > 0 && want.Precision > 0 {
+			wide = newType("numeric", max(have.Precision-have.Scale, want.Precision-want.Scale)+scale, scale)
+		}
 	case isTime(have) && isTime(want) && have.Kind != record.Time && want.Kind != record.Time:
 		wide = newType("timestamptz")
 	case have.Kind == record.Text || want.Kind == record.Text: // every type has a text form that loses nothing

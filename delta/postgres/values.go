@@ -123,6 +123,8 @@ func parse(text engine.SQL, to engine.Type) engine.Conversion {
 	switch {
 	case to.Kind == record.Decimal && to.Precision > 0:
 		c = fallible(inRange(read, to, to), read, to)
+	case isTime(to): // words such as now and today would be another value at each load
+		c = fallible(text+" !~* 'now|today|tomorrow|yesterday'", read, to)
 	case to.Kind == record.Other && to.Length > 0: // a size that a cast would cut to
 		c = fallible(engine.Cast(c.Value, "text")+" = "+engine.Cast(read, "text"), read, to)
 	}

@@ -125,7 +125,8 @@ type Grammar struct {
 	Delete SQL
 	// UpdateWork sets {assignments} in {table} AS w {where}; DeleteWork removes those rows.
 	UpdateWork, DeleteWork SQL
-	// Insert inserts {query} into {columns} of {table}; InsertIdentity, when an identity is among them.
+	// Insert inserts {query} into {columns} of {table}; InsertIdentity, when an
+	// {identity} is among them. That one may also use {tableText} and {identityText}.
 	Insert, InsertIdentity SQL
 
 	Ledger LedgerGrammar

@@ -121,17 +121,21 @@ func (p *Plan) Insert() engine.SQL {
 }
 
 func (p *Plan) insertInto(t *engine.Table, names []string, row []engine.SQL, condition engine.SQL) engine.SQL {
-	template := p.grammar.Insert
-	if slices.ContainsFunc(names, func(name string) bool { return t.Column(name).Identity }) {
-		template = p.grammar.InsertIdentity
-	}
-	return engine.Fill(template, engine.Slots{
-		"table":   p.dialect.Table(t.Name),
-		"columns": list(each(names, func(name string) engine.SQL { return p.dialect.Quote(t.Column(name).Name) })),
+	d := p.dialect
+	template, slots := p.grammar.Insert, engine.Slots{
+		"table":   d.Table(t.Name),
+		"columns": list(each(names, func(name string) engine.SQL { return d.Quote(t.Column(name).Name) })),
 		"query": engine.Fill(`
 			SELECT
 			  {row}
 			FROM {diff} AS d
 			{where}`, engine.Slots{"row": list(row), "diff": p.ref(p.Differences()), "where": engine.Where(condition)}),
-	})
+	}
+	for _, name := range names {
+		if c := t.Column(name); c.Identity {
+			template = p.grammar.InsertIdentity
+			slots["identity"], slots["identityText"], slots["tableText"] = d.Quote(c.Name), d.Literal(c.Name), d.Literal(string(slots["table"]))
+		}
+	}
+	return engine.Fill(template, slots)
 }
