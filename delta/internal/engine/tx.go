@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
@@ -56,17 +55,6 @@ func (t *Tx) Commit(ctx context.Context) error {
 // Rollback undoes the transaction, unless it has ended.
 func (t *Tx) Rollback(ctx context.Context) {
 	_ = t.end(ctx, false, rollbackLimit) // on failure the connection is dropped, which undoes it too
-}
-
-// Sever closes the connection under the transaction, for when the driver has
-// been left in the middle of a message. Rollback must still be called.
-func (t *Tx) Sever() {
-	_ = t.Conn.Raw(func(conn any) error { // it fails only if the connection is closed already
-		if closer, ok := conn.(io.Closer); ok {
-			return closer.Close()
-		}
-		return nil
-	})
 }
 
 func (t *Tx) end(ctx context.Context, commit bool, limit time.Duration) (err error) {

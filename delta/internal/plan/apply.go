@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
