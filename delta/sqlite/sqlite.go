@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io/fs"
 	neturl "net/url"
 	"os"
@@ -28,11 +29,13 @@ const patience = "5000"
 type file struct {
 	path string
 	pool *sql.DB
+	// blank answers for a file that is not there yet, so that only writing creates it.
+	blank *sql.DB
 	// writer queues this process's transactions, which SQLite would leave to poll.
 	writer chan struct{}
 }
 
-// Open returns the engine for sqlite:PATH, a file that is created on first use.
+// Open returns the engine for sqlite:PATH, a file that is created by the first write.
 // A database, if given, is instead an existing file of that name, with PATH's
 // extension and in its folder.
 func Open(url, database string) (delta.Engine, error) {
@@ -40,6 +43,7 @@ func Open(url, database string) (delta.Engine, error) {
 	if path == "" || path == ":memory:" {
 		return nil, fault.New(events.CodeInvalidDefinition, "the SQLite connection needs a file; write sqlite:PATH")
 	}
+	f := &file{writer: make(chan struct{}, 1)}
 	settings := neturl.Values{"_pragma": {"busy_timeout(" + patience + ")", "foreign_keys(1)"}}
 	if database != "" && database != nameOf(path) {
 		if !filepath.IsLocal(database) || strings.ContainsAny(database, `/\`) {
@@ -50,13 +54,27 @@ func Open(url, database string) (delta.Engine, error) {
 	} else if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		// So that readers and a load do not block each other. A file that is there keeps its owner's choice.
 		settings.Add("_pragma", "journal_mode(WAL)")
+		if f.blank, err = sql.Open("sqlite", ":memory:"); err != nil {
+			return nil, err
+		}
 	}
 	location := &neturl.URL{Path: filepath.ToSlash(path)}
 	connector, err := sqlite.NewConnector("file:" + location.EscapedPath() + "?" + settings.Encode())
 	if err != nil {
 		return nil, fault.New(events.CodeInvalidDefinition, "open %s: %w", path, err)
 	}
-	return &file{path: path, pool: engine.Pool(sql.OpenDB(connector)), writer: make(chan struct{}, 1)}, nil
+	f.path, f.pool = path, engine.Pool(sql.OpenDB(connector))
+	return f, nil
+}
+
+// reader is the pool for what does not write.
+func (f *file) reader() *sql.DB {
+	if f.blank != nil {
+		if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
+			return f.blank
+		}
+	}
+	return f.pool
 }
 
 func nameOf(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
@@ -64,21 +82,30 @@ func nameOf(path string) string { return strings.TrimSuffix(filepath.Base(path),
 func (f *file) Dialect() engine.Dialect { return dialect{} }
 
 func (f *file) Session() engine.Session {
-	return engine.Session{Runner: f.pool, Classify: classify, Timeout: engine.DefaultTimeout}
+	return engine.Session{Runner: f.reader(), Classify: classify, Timeout: engine.DefaultTimeout}
 }
 
-func (f *file) Close() error { return f.pool.Close() }
+func (f *file) Close() error {
+	if f.blank != nil {
+		_ = f.blank.Close() // it holds nothing
+	}
+	return f.pool.Close()
+}
 
 // Begin takes the one write lock that a file has, in place of any named ones.
 func (f *file) Begin(ctx context.Context, intent engine.Intent) (*engine.Tx, error) {
-	tx, err := engine.Pin(ctx, f.pool, classify)
-	if err != nil {
-		return nil, err
+	pool, writes := f.pool, len(intent.Locks) > 0 || intent.Writes
+	if !writes {
+		pool = f.reader()
 	}
-	if len(intent.Locks) == 0 && !intent.Writes {
-		err = tx.Exec(ctx, "BEGIN")
-	} else {
+	tx, err := engine.Pin(ctx, pool, classify)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", f.path, err)
+	}
+	if writes {
 		err = f.beginWriting(ctx, tx, intent.Wait)
+	} else {
+		err = tx.Exec(ctx, "BEGIN")
 	}
 	if err != nil {
 		tx.Rollback(ctx)

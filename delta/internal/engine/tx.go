@@ -25,6 +25,8 @@ type Tx struct {
 	// Unlock, if the engine sets it, frees locks that outlive the transaction.
 	// It is called once, whatever has happened.
 	Unlock func(ctx context.Context) error
+	// Spent, if set, keeps the connection from being used again.
+	Spent bool
 
 	done bool
 }
@@ -67,7 +69,7 @@ func (t *Tx) end(ctx context.Context, commit bool, limit time.Duration) (err err
 	if t.Finish != nil {
 		err = t.Explain(ctx, t.Finish(ctx, commit))
 	}
-	clean := err == nil
+	clean := err == nil && !t.Spent
 	if t.Unlock != nil && t.Unlock(ctx) != nil {
 		clean = false
 	}
