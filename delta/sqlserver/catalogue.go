@@ -12,7 +12,9 @@ import (
 )
 
 func (s *server) Identify(ctx context.Context) (id engine.Identity, err error) {
-	err = s.Session().Query("SELECT DB_NAME(), COALESCE(SCHEMA_NAME(), N'dbo')").Scan(ctx, &id.Database, &id.Schema)
+	var version string
+	err = s.Session().Query("SELECT DB_NAME(), COALESCE(SCHEMA_NAME(), N'dbo'), @@VERSION").Scan(ctx, &id.Database, &id.Schema, &version)
+	s.babelfish.Store(strings.Contains(version, "Babelfish"))
 	return id, err
 }
 
@@ -31,14 +33,17 @@ func (s *server) Tables(ctx context.Context, schema string) ([]engine.Name, erro
 		ORDER BY TABLE_NAME`, schema).Names(ctx)
 }
 
-func (*server) Describe(ctx context.Context, s engine.Session, name engine.Name) (*engine.Table, error) {
-	t, err := find(ctx, s, name)
+func (s *server) Describe(ctx context.Context, session engine.Session, name engine.Name) (*engine.Table, error) {
+	t, err := find(ctx, session, name)
 	if err != nil || t.Missing {
 		return t, err
 	}
-	c := catalogue{session: s, table: t, object: string(dialect{}.Table(t.Name)), columnByID: map[int]string{}}
-	if err := c.readColumns(ctx); err != nil || t.View {
-		return t, err
+	c := catalogue{session: session, babelfish: s.babelfish.Load(), table: t, object: string(dialect{}.Table(t.Name)), columnByID: map[int]string{}}
+	if err := c.readColumns(ctx); err != nil {
+		return nil, err
+	}
+	if t.View {
+		return t, c.readView(ctx)
 	}
 	if err := c.readIndexes(ctx); err != nil {
 		return nil, err
@@ -74,21 +79,22 @@ func find(ctx context.Context, s engine.Session, name engine.Name) (*engine.Tabl
 
 // catalogue reads the parts of one table.
 type catalogue struct {
-	session engine.Session
-	table   *engine.Table
+	session   engine.Session
+	babelfish bool
+	table     *engine.Table
 	// object is the table's quoted name, for OBJECT_ID.
 	object     string
 	columnByID map[int]string
 }
 
-// The join is for Babelfish, whose sys.columns has names in lower case.
+// The join is for Babelfish, whose sys.columns has names in lower case and cuts long ones.
 const columnsQuery = `
 	SELECT c.column_id, i.COLUMN_NAME,
 	  CASE WHEN c.system_type_id = 240 OR c.user_type_id < 256 THEN TYPE_NAME(c.user_type_id) ELSE TYPE_NAME(c.system_type_id) END,
 	  c.max_length, c.precision, c.scale,
 	  COALESCE(c.collation_name, N''), CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)),
 	  COALESCE(CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), 0),
-	  i.IS_NULLABLE, c.is_identity,
+	  i.IS_NULLABLE, c.is_identity, c.is_ansi_padded,
 	  CASE WHEN c.default_object_id <> 0 THEN 1 ELSE 0 END,
 	  CASE WHEN c.is_computed = 1 OR c.generated_always_type <> 0 OR c.is_column_set = 1 THEN 1 ELSE 0 END,
 	  CASE WHEN c.encryption_type IS NOT NULL THEN 1 ELSE 0 END,
@@ -98,7 +104,7 @@ const columnsQuery = `
 	    ELSE 1 END
 	FROM sys.columns AS c
 	JOIN INFORMATION_SCHEMA.COLUMNS AS i
-	  ON i.TABLE_SCHEMA = @p2 AND i.TABLE_NAME = @p3 AND (i.COLUMN_NAME = c.name OR LEN(c.name) = 63 AND i.ORDINAL_POSITION = c.column_id)
+	  ON i.TABLE_SCHEMA = @p2 AND i.TABLE_NAME = @p3 AND {sameColumn}
 	WHERE c.object_id = OBJECT_ID(@p1)
 	ORDER BY c.column_id`
 
@@ -107,13 +113,18 @@ const babelfishDefault = "bbf_unicode_cp1_ci_as"
 
 func (c *catalogue) readColumns(ctx context.Context) error {
 	t := c.table
-	return c.session.Query(columnsQuery, c.object, t.Name.Schema, t.Name.Table).Each(ctx, func(rows *sql.Rows) error {
+	sameColumn := engine.SQL("i.COLUMN_NAME = c.name")
+	if c.babelfish {
+		sameColumn = "i.ORDINAL_POSITION = c.column_id" // which SQL Server renumbers when a column is dropped
+	}
+	query := engine.Fill(columnsQuery, engine.Slots{"sameColumn": sameColumn})
+	return c.session.Query(query, c.object, t.Name.Schema, t.Name.Table).Each(ctx, func(rows *sql.Rows) error {
 		var column engine.Column
 		var id, length, precision, scale int
 		var typeName, collation, defaultCollation, nullable string
-		var encrypted, masked bool
+		var padded, encrypted, masked bool
 		if err := rows.Scan(&id, &column.Name, &typeName, &length, &precision, &scale, &collation, &defaultCollation, &column.CodePage,
-			&nullable, &column.Identity, &column.HasDefault, &column.Generated, &encrypted, &masked); err != nil {
+			&nullable, &column.Identity, &padded, &column.HasDefault, &column.Generated, &encrypted, &masked); err != nil {
 			return err
 		}
 		if length = max(length, 0); typeName == "nchar" || typeName == "nvarchar" {
@@ -125,6 +136,7 @@ func (c *catalogue) readColumns(ctx context.Context) error {
 			column.Type.Collation = collation
 		}
 		column.Nullable = nullable == "YES"
+		column.Type.Trims = !padded && !c.babelfish && length > 0 && slices.Contains([]string{"char", "varchar", "varbinary"}, typeName)
 		column.Generated = column.Generated || typeName == "timestamp" || typeName == "rowversion"
 		switch {
 		case !known:
@@ -133,11 +145,43 @@ func (c *catalogue) readColumns(ctx context.Context) error {
 		case encrypted:
 			column.Refusal = "it is Always Encrypted, so the server cannot compare it"
 		case masked:
-			column.Refusal = "it is masked, and without UNMASK the masks would be stored as values"
+			column.Refusal = maskedRefusal
 		}
 		t.Columns, c.columnByID[id] = append(t.Columns, column), column.Name
 		return nil
 	})
+}
+
+const maskedRefusal = "it is masked, and without UNMASK the masks would be stored as values"
+
+// readView asks the compiler what sys.columns does not say of a view. The
+// function returns an error as a row, and so leaves the transaction alone.
+func (c *catalogue) readView(ctx context.Context) error {
+	if c.babelfish { // which has neither hints nor masks
+		return nil
+	}
+	// A hint conflicts with one inside the view, such as NOLOCK.
+	err := c.session.Query(`
+		SELECT CASE WHEN COUNT(error_number) > 0 THEN 1 ELSE 0 END
+		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 0)`, "SELECT * FROM "+c.object+" "+string(grammar.Consistent)).Scan(ctx, &c.table.NoHints)
+	if err != nil {
+		return err
+	}
+	masked, err := c.session.Query(`
+		SELECT d.name
+		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 1) AS d
+		CROSS APPLY (SELECT QUOTENAME(d.source_schema) + N'.' + QUOTENAME(d.source_table) AS name) AS base
+		JOIN sys.masked_columns AS m
+		  ON m.object_id = OBJECT_ID(base.name) AND m.name COLLATE DATABASE_DEFAULT = d.source_column COLLATE DATABASE_DEFAULT
+		WHERE d.is_hidden = 0 AND d.name IS NOT NULL AND m.is_masked = 1
+		  AND COALESCE(HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK'), 0) = 0
+		  AND COALESCE(HAS_PERMS_BY_NAME(base.name, 'OBJECT', 'UNMASK', QUOTENAME(m.name), 'COLUMN'), 0) = 0`, "SELECT * FROM "+c.object).Strings(ctx)
+	for _, name := range masked {
+		if column := c.table.Column(name); column != nil {
+			column.Refusal = maskedRefusal
+		}
+	}
+	return err
 }
 
 func (c *catalogue) readIndexes(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/microsoft/go-mssqldb/azuread"
 	"github.com/microsoft/go-mssqldb/msdsn"
@@ -25,6 +26,8 @@ const sessionSettings = "SET XACT_ABORT ON; SET NOCOUNT ON; SET ARITHABORT ON; S
 type server struct {
 	pool           *sql.DB
 	batchedInserts bool
+	// babelfish is set by Identify, for the few catalogue views that differ there.
+	babelfish atomic.Bool
 }
 
 // Option changes how [Open] sets the engine up.

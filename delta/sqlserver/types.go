@@ -131,7 +131,11 @@ func (dialect) Declare(t engine.Type) engine.SQL {
 	return collate(t.Declared, t.Collation)
 }
 
+var collated = regexp.MustCompile(` COLLATE \w+$`)
+
+// collate replaces any collation that x ends in, since T-SQL allows only one.
 func collate(x engine.SQL, collation string) engine.SQL {
+	x = engine.SQL(collated.ReplaceAllString(string(x), ""))
 	if collation == "" {
 		return x + " COLLATE DATABASE_DEFAULT"
 	}

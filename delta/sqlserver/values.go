@@ -20,6 +20,9 @@ func unicode(x engine.SQL, t engine.Type) engine.SQL {
 func (dialect) Exact(x engine.SQL, t engine.Type) []engine.SQL {
 	// 'a' = 'a ' and 0x01 = 0x0100, so lengths are compared too.
 	withLength := func(form, measured engine.SQL) []engine.SQL {
+		if t.Trims {
+			return []engine.SQL{form} // a difference that the column cannot store would never settle
+		}
 		return []engine.SQL{form, "DATALENGTH(" + measured + ")"}
 	}
 	switch {

@@ -13,6 +13,8 @@ type Table struct {
 	// there is no such schema either.
 	Missing, SchemaMissing bool
 	View                   bool
+	// NoHints is true for a view that locking hints cannot be put on.
+	NoHints bool
 	// Work is true for a temporary table; see [Ref].
 	Work bool
 	// CanTruncate is true when the login may empty the table the quick way.
@@ -55,6 +57,8 @@ type Type struct {
 	Precision, Scale int
 	// Collation is empty for the default, and for types that have none.
 	Collation string
+	// Trims is true for a column that drops trailing spaces or zeros as it stores them.
+	Trims bool
 }
 
 // Index is an index or key constraint.

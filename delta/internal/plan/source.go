@@ -123,7 +123,11 @@ func (p *Plan) Snapshot() (Fill, bool) {
 	if t == nil {
 		return Fill{}, false
 	}
-	return Fill{t, []engine.SQL{p.insert(t, "{rows}", engine.Slots{"rows": p.converted(p.grammar.Consistent)}), p.Analyze(t)}}, true
+	hint := p.grammar.Consistent
+	if p.Source.NoHints {
+		hint = ""
+	}
+	return Fill{t, []engine.SQL{p.insert(t, "{rows}", engine.Slots{"rows": p.converted(hint)}), p.Analyze(t)}}, true
 }
 
 // sourceRows is the converted source, for FROM.
