@@ -1,0 +1,154 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	mssql "github.com/microsoft/go-mssqldb"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/deltatest"
+	"github.com/deltaworker/deltaworker/delta/postgres"
+	"github.com/deltaworker/deltaworker/delta/sqlite"
+	"github.com/deltaworker/deltaworker/delta/sqlserver"
+	"github.com/deltaworker/deltaworker/delta/stage"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// csvContestants fill staging from a CSV file of what it holds now.
+func (t *tables) csvContestants(program binary) []contestant {
+	path := filepath.Join(t.TempDir(), "customer.csv")
+	t.export(path)
+	contestants := []contestant{
+		{worker, func() sample { return t.runWorker(program, t.settings()+", copy: {path: "+strconv.Quote(path)+"}") }},
+		{copyStep, func() sample { return t.runCopyStep(path) }},
+	}
+	if _, err := exec.LookPath("sqlite3"); err == nil || t.db.Engine != deltatest.SQLite {
+		contestants = append(contestants, contestant{bulkLoad, func() sample { return t.runBulkLoad(path) }})
+	}
+	return contestants
+}
+
+func (t *tables) export(path string) {
+	file, err := os.Create(filepath.Clean(path))
+	t.must(err)
+	rows, err := t.db.SQL.QueryContext(t.Context(), t.db.Translate("SELECT * FROM stg.Customer"))
+	t.must(err)
+	defer func() { t.must(errors.Join(rows.Close(), file.Close())) }()
+
+	out := csv.NewWriter(file)
+	r := strings.Split("CustomerID,"+t.each("@", ","), ",")
+	t.must(out.Write(r))
+	for rows.Next() {
+		var modified time.Time
+		t.must(rows.Scan(&r[0], &r[1], &r[2], &r[3], &r[4], &modified))
+		r[5] = modified.Format(time.DateTime)
+		t.must(out.Write(r))
+	}
+	out.Flush()
+	t.must(errors.Join(rows.Err(), out.Error()))
+}
+
+// runCopyStep runs a load in this process, where its first step can be timed alone.
+func (t *tables) runCopyStep(path string) sample {
+	var s sample
+	observe := func(ctx context.Context, _ string, step events.Step) (context.Context, func(error)) {
+		start := time.Now()
+		return ctx, func(error) {
+			if step == events.StepCopy {
+				s.took += time.Since(start)
+			}
+		}
+	}
+	catalog, err := delta.NewCatalog(delta.Config{URL: t.db.URL, Connect: t.engine, Options: delta.Options{Files: stage.New(stage.Options{}), Observe: observe}})
+	t.must(err)
+	defer func() { t.must(catalog.Close()) }()
+	inline := json.RawMessage(`{"source": "stg.Customer", "target": "dbo.Customer", "timeout": "2h", "copy": {"path": ` + strconv.Quote(path) + `}}`)
+	tasks, err := catalog.Resolve(t.Context(), events.Request{Tables: []events.Table{{Name: "customer", Definition: inline}}}, true)
+	t.must(err)
+	t.must(tasks[0].Err)
+	database, err := catalog.Database(t.Context(), "", "")
+	t.must(err)
+	outcomes, err := database.Load(t.Context(), delta.Run{ID: rand.Text(), Pipeline: "bench", Time: time.Now()}, tasks[0].Job)
+	t.must(err)
+	if got := *outcomes[0].Result.Counts; got != t.counts(t.rows) {
+		t.Fatalf("the copied rows are not the target's: %+v", got)
+	}
+	return s
+}
+
+func (t *tables) engine(url, database string) (delta.Engine, error) {
+	switch t.db.Engine {
+	case deltatest.SQLServer:
+		return sqlserver.Open(url, database)
+	case deltatest.Postgres:
+		return postgres.Open(url, database)
+	}
+	return sqlite.Open(url, database)
+}
+
+// runBulkLoad empties staging and fills it in the engine's own way.
+func (t *tables) runBulkLoad(path string) sample {
+	file, err := os.Open(filepath.Clean(path))
+	t.must(err)
+	defer func() { t.must(file.Close()) }()
+
+	start := time.Now()
+	t.db.Exec(t, t.on("TRUNCATE TABLE", "TRUNCATE", "DELETE FROM")+" stg.Customer")
+	switch t.db.Engine {
+	case deltatest.SQLServer:
+		t.bulkCopy(file)
+	case deltatest.Postgres:
+		// This is what psql's \copy does.
+		conn, err := pgx.Connect(t.Context(), t.db.URL)
+		t.must(err)
+		_, err = conn.PgConn().CopyFrom(t.Context(), file, "COPY stg.Customer FROM STDIN (FORMAT csv, HEADER)")
+		t.must(errors.Join(err, conn.Close(t.Context())))
+	default:
+		cmd := exec.CommandContext(t.Context(), "sqlite3", strings.TrimPrefix(t.db.URL, "sqlite:"), ".import --csv --skip 1 '"+path+"' stg.Customer") //nolint:gosec // Our own paths.
+		t.must(cmd.Run())
+	}
+	took := time.Since(start)
+	if got := t.fingerprint("stg.Customer"); !slices.Equal(got, t.after) {
+		t.Fatalf("the bulk load left the fingerprint %q, want %q", got, t.after)
+	}
+	return sample{took: took}
+}
+
+// bulkCopy does as bcp would: it parses the file and sends it by TDS bulk copy, checking nothing.
+func (t *tables) bulkCopy(file io.Reader) {
+	in := csv.NewReader(file)
+	_, err := in.Read()
+	t.must(err)
+	columns := t.db.Rows(t, "SELECT name FROM sys.columns WHERE object_id = OBJECT_ID('stg.Customer') ORDER BY column_id")
+	tx, err := t.db.SQL.BeginTx(t.Context(), nil)
+	t.must(err)
+	statement, err := tx.PrepareContext(t.Context(), mssql.CopyIn("stg.Customer", mssql.BulkOptions{Tablock: true}, slices.Concat(columns...)...))
+	t.must(err)
+	defer statement.Close() //nolint:errcheck // The commit has closed it.
+	for {
+		r, err := in.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		id, _ := strconv.Atoi(r[0])
+		modified, _ := time.Parse(time.DateTime, r[5])
+		if _, err := statement.ExecContext(t.Context(), id, r[1], r[2], r[3], r[4], modified); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, err = statement.ExecContext(t.Context())
+	t.must(errors.Join(err, tx.Commit()))
+}
