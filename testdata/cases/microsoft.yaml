@@ -73,3 +73,12 @@
   deltaColumns: [Id, "[a]]b]"]
   loads:
     - {source: [[1, 1]], delta: [[1, 1, 1]]}
+
+- name: a-view-with-hints-of-its-own
+  engines: [sqlserver]
+  target: [Id int NOT NULL]
+  primaryKey: [Id]
+  setup: [CREATE VIEW stg.Hinted AS SELECT Id FROM stg.T WITH (NOLOCK)]
+  definition: {source: stg.Hinted}
+  loads:
+    - {source: [[1]], delta: [[1, 1]]}

@@ -166,7 +166,7 @@
     - setup: [DROP TABLE dbo.T, "CREATE TABLE dbo.T (Id int NOT NULL PRIMARY KEY, Price decimal(9,4))"]
       source: [[1, 1.2345]]
       delta: [[1, 1, 1.2345]]
-      queries: {SELECT Price FROM etl.dbo_T_Delta: [[123456789.0000], [1.2345]]}
+      queries: {SELECT __batchNo FROM etl.dbo_T_Delta WHERE Price = 123456789: [[1]]}
 
 - name: a-number-that-becomes-text-keeps-its-history
   target: [Id int NOT NULL, Code int]

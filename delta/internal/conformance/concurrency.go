@@ -113,9 +113,14 @@ func cancelledLoadLeavesNothing(f *fixture) {
 }
 
 func slowCommandTimesOut(f *fixture) {
-	f.people(nil, numbered(1, 1000, "a"))
-	f.db.Exec(f, `CREATE VIEW stg.Endless AS SELECT a.Id, a.Name FROM stg.T a, stg.T b, stg.T c, stg.T d WHERE a.Id + b.Id + c.Id + d.Id < 0`)
-	_ = f.refused(events.CodeTimeout, f.job("source: stg.Endless, timeout: 500ms"))
+	f.people(nil, numbered(1, 300, "a"))
+	from := "stg.T a, stg.T b, stg.T c, stg.T d, stg.T e WHERE a.Id + b.Id + c.Id + d.Id + e.Id < 0"
+	if f.babelfish {
+		// It does not stop a running query for its client, so there the query must end by itself.
+		from = "stg.T a, stg.T b, stg.T c WHERE a.Id + b.Id + c.Id < 0"
+	}
+	f.db.Exec(f, "CREATE VIEW stg.Slow AS SELECT a.Id, a.Name FROM "+from)
+	_ = f.refused(events.CodeTimeout, f.job("source: stg.Slow, timeout: 300ms"))
 	equal(f, "the next load's __batchNo", f.load(f.job("")).BatchNo, 1)
 }
 

@@ -1,0 +1,315 @@
+package sqlserver_test
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/sqlc-dev/teesql/parser"
+
+	"github.com/deltaworker/deltaworker/delta/internal/definition"
+	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/ledger"
+	"github.com/deltaworker/deltaworker/delta/internal/plan"
+	"github.com/deltaworker/deltaworker/delta/sqlserver"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// golden is a load as the catalogue would describe it. A column is
+// "name; type" and then any of "; not null", "; key", "; identity", "; generated" and "; collate name".
+type golden struct {
+	about, definition     string
+	target, source, delta []string
+	// grouped shows the statements for keys that repeat.
+	grouped bool
+}
+
+var goldens = map[string]golden{
+	"customer": {
+		about:      "The usual load: a primary key, and the newest of each key's rows.",
+		definition: `"newestBy": "ModifiedDate"`,
+		target: []string{
+			"CustomerID; int; key", "FirstName; nvarchar(50); not null", "LastName; nvarchar(50); not null",
+			"EmailAddress; nvarchar(100)", "CompanyName; nvarchar(128)", "ModifiedDate; datetime2; not null",
+		},
+	},
+	"upsert": {
+		about:      "Recent changes into an identity key, with before images and no history.",
+		definition: `"newestBy": "Version", "onlyNewer": true, "deletes": false, "beforeImage": true, "history": false`,
+		target:     []string{"Id; int; key; identity", "Qty; int", "Twice; int; generated", "Version; bigint"},
+	},
+	"soft-delete": {
+		about:      "Soft deletes within the delivered companies.",
+		definition: `"softDelete": "DeletedAt", "deleteWithin": ["Company"]`,
+		target:     []string{"Id; int; key", "Company; char(4)", "DeletedAt; datetime"},
+	},
+	"repeated-keys": {
+		about:      "Vouchers, whose nullable key repeats.",
+		definition: `"keys": ["Voucher"], "deleteWithin": ["Period"]`,
+		target:     []string{"Voucher; varchar(12)", "Period; int; not null", "Amount; money; not null"},
+		grouped:    true,
+	},
+	"keyless": {
+		about:   "No keys, and columns that have no equals sign.",
+		target:  []string{"Doc; xml", "Note; ntext", "Place; geography"},
+		grouped: true,
+	},
+	"collations": {
+		about:      "A source of other collations, and a column with one of its own.",
+		definition: `"columns": [{"name": "Code", "key": true}, {"name": "Name", "collation": "Latin1_General_CI_AI"}]`,
+		target:     []string{"Code; varchar(9); key; collate Finnish_Swedish_CI_AS", "Name; nvarchar(50)"},
+		source:     []string{"Code; nvarchar(9); collate Latin1_General_CS_AS", "Name; nvarchar(50); collate French_CS_AS"},
+	},
+	"conversions": {
+		about:  "A source whose values may not fit.",
+		target: []string{"Id; int; key", "Price; decimal(9,2)", "Born; datetime"},
+		source: []string{"Id; nvarchar(50)", "Price; decimal(18,4)", "Born; nvarchar(max)"},
+	},
+	"microsoft-only": {
+		about: "What Babelfish cannot run: hierarchyid, spatial types, rowversion, period columns, seven digits of a second, ] in a name.",
+		target: []string{
+			"Node; hierarchyid; key", "Shape; geometry", "Place; geography", "Any; sql_variant", "Seen; datetimeoffset(7)", "a]b; image",
+			"Version; rowversion; generated", "ValidFrom; datetime2; generated", "ValidTo; datetime2; generated",
+		},
+	},
+	"drift": {
+		about:      "Another tool's DeltaTable, with a narrow column, a retired one and no history; and a new source column.",
+		definition: `"onNewColumn": "add"`,
+		target:     []string{"Id; bigint; key", "Name; nvarchar(50)"},
+		source:     []string{"Id; bigint; not null", "Name; nvarchar(50)", "Colour; varchar(9)"},
+		delta:      []string{"Id; int; not null", "Name; varchar(80)", "Retired; int; not null", "__rowState; tinyint; not null"},
+	},
+}
+
+func TestGoldenLoads(t *testing.T) {
+	for name, g := range goldens {
+		t.Run(name, func(t *testing.T) {
+			p, err := g.plan(t)
+			if err != nil {
+				t.Fatal(err)
+			}
+			compareGolden(t, name, g.about, statements(p, g.grouped))
+		})
+	}
+}
+
+func TestGoldenMigrations(t *testing.T) {
+	theirs := catalogued(t, "etl", "RunLog", []string{
+		"RunId; nvarchar(64)", "Pipeline; nvarchar(128)", "TableName; sysname", "Status; nvarchar(20)",
+		"RowsCopied; int", "Inserted; int", "Updated; int", "Message; nvarchar(4000)", "LoggedAt; datetime2",
+	})
+	for name, adopt := range map[string]bool{"migration": false, "migration-adopting": true} {
+		t.Run(name, func(t *testing.T) {
+			own := ledger.Ledger{Dialect: tsql(t), Schema: "etl"}
+			pending, err := own.Pending(t.Context(), engine.Session{}, func(_ context.Context, name engine.Name) (*engine.Table, error) {
+				if adopt && name == theirs.Name {
+					return theirs, nil
+				}
+				return &engine.Table{Name: name, Missing: true, SchemaMissing: !adopt}, nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			about := map[bool]string{false: "The worker's own tables, in an empty database.", true: "The same where a RunLog of nine columns exists."}
+			compareGolden(t, name, about[adopt], []section{{"Migrate", pending}})
+		})
+	}
+}
+
+// TestEveryPairOfTypesParses covers the combinations that have no golden file.
+func TestEveryPairOfTypesParses(t *testing.T) {
+	types := strings.Fields(`bit tinyint bigint decimal(38,4) money real date time datetime datetime2(3) datetimeoffset uniqueidentifier
+		char(3) varchar(9) nvarchar(max) text binary(2) varbinary(max) image xml sql_variant hierarchyid geometry`)
+	for _, from := range types {
+		for _, to := range types {
+			g := golden{target: []string{"V; " + to}, source: []string{"V; " + from}, definition: `"keys": ["V"], "newestBy": "V"`}
+			p, err := g.plan(t)
+			if err == nil {
+				checkSyntax(t, statements(p, true))
+			} else if from == to {
+				t.Errorf("%s: %v", from, err)
+			}
+		}
+	}
+}
+
+func tsql(t *testing.T) engine.Dialect {
+	t.Helper()
+	server, err := sqlserver.Open("sqlserver://localhost", "") // which does not connect
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := server.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return server.Dialect()
+}
+
+func catalogued(t *testing.T, schema, name string, columns []string) *engine.Table {
+	t.Helper()
+	table := &engine.Table{Name: engine.Name{Schema: schema, Table: name}, Missing: columns == nil}
+	for _, column := range columns {
+		parts := strings.Split(column, "; ")
+		has := func(word string) bool { return slices.Contains(parts[2:], word) }
+		kind, err := tsql(t).ParseType(parts[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		if collation, ok := strings.CutPrefix(parts[len(parts)-1], "collate "); ok {
+			kind.Collation = collation
+		}
+		table.Columns = append(table.Columns, engine.Column{
+			Name: parts[0], Type: kind, Nullable: !has("not null") && !has("key"), Identity: has("identity"), Generated: has("generated"),
+		})
+		if has("key") {
+			table.Indexes = []engine.Index{{Name: "PK", Columns: parts[:1], Unique: true, Primary: true}}
+		}
+	}
+	return table
+}
+
+func (g golden) plan(t *testing.T) (*plan.Plan, error) {
+	t.Helper()
+	fields := strings.TrimSuffix(`"source": "stg.T", "target": "dbo.T", `+g.definition, ", ")
+	def, err := definition.FromJSON("t", json.RawMessage("{"+fields+"}"), definition.Origin{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if g.source == nil {
+		for _, column := range g.target {
+			g.source = append(g.source, strings.Join(strings.Split(column, "; ")[:2], "; "))
+		}
+	}
+	return plan.New(plan.Input{
+		Definition: &def, Dialect: tsql(t),
+		Source: catalogued(t, "stg", "T", g.source), Target: catalogued(t, "dbo", "T", g.target), Delta: catalogued(t, "etl", "dbo_T_Delta", g.delta),
+	})
+}
+
+var (
+	// A COLLATE straight after another is an error on SQL Server, and none on Babelfish.
+	doubleCollate = regexp.MustCompile(`COLLATE \w+ COLLATE`)
+	// The parser knows only some of the places where COLLATE may stand, so it is shown none.
+	anyCollate = regexp.MustCompile(` COLLATE \w+`)
+)
+
+func checkSyntax(t *testing.T, sections []section) {
+	t.Helper()
+	for _, s := range sections {
+		for _, statement := range s.statements {
+			known := anyCollate.ReplaceAllString(string(statement), "")
+			if _, err := parser.Parse(t.Context(), strings.NewReader(known)); err != nil {
+				t.Errorf("%v\nin: %s", err, statement)
+			}
+			if found := doubleCollate.FindString(string(statement)); found != "" {
+				t.Errorf("%q\nin: %s", found, statement)
+			}
+		}
+	}
+}
+
+func compareGolden(t *testing.T, name, about string, sections []section) {
+	t.Helper()
+	checkSyntax(t, sections)
+	got := "-- " + about + "\n"
+	for _, s := range sections {
+		if body := engine.Join(s.statements, ";\n\n"); body != "" {
+			got += "\n-- " + s.title + "\n\n" + string(body) + ";\n"
+		}
+	}
+	path := filepath.Join("..", "..", "testdata", "golden", name+".sql")
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(filepath.Clean(path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); diff != "" {
+		t.Errorf("%s differs; if that is meant, run the test with -update (-want +got):\n%s", path, diff)
+	}
+}
+
+type section struct {
+	title      string
+	statements []engine.SQL
+}
+
+// statements lists what a load can run, in order. A real one leaves out what
+// its counts show to be needless; here every count is taken to call for more.
+func statements(p *plan.Plan, grouped bool) []section {
+	const batchNo, namedKeys, keptRejects = 42, 5, 10_000
+	now := time.Date(2026, time.March, 1, 2, 0, 6, 0, time.UTC)
+	var all []section
+	add := func(title string, statements ...engine.SQL) {
+		all = append(all, section{title, slices.DeleteFunc(statements, func(s engine.SQL) bool { return s == "" })})
+	}
+	fill := func(f plan.Fill) []engine.SQL { return append(p.Create(f.Table), f.Statements...) }
+
+	add("Prepare", slices.Concat([]engine.SQL{p.LastBatch(), p.MirroredBatch()}, p.Prepare, []engine.SQL{p.StampOldRows(batchNo-1, now)})...)
+	if snapshot, ok := p.Snapshot(); ok {
+		add("Read the source once", fill(snapshot)...)
+	}
+	add("Count the source and its faults", p.Survey())
+	found := plan.Found{Faults: len(p.Keys) > 0, Aside: len(p.Keys) > 0}
+	if found.Aside {
+		add("Reject rows that have no key", p.CountKeyless(), p.SourceRejects(keptRejects))
+		add("Set aside and judge the keys that have several rows, or a bad one", slices.Concat(
+			p.Create(p.OddKeys()), []engine.SQL{p.FindOddKeys(found)}, fill(p.SetAside(found, false)),
+			[]engine.SQL{p.Verdicts(), p.AsideRejects(keptRejects), p.Conflicts(namedKeys)})...)
+	}
+	if len(p.Keys) > 0 && !p.TargetUnique {
+		add("Look for keys that repeat", p.SourceRepeats(namedKeys, found), p.TargetRepeats(namedKeys))
+	}
+	if scope, ok := p.Scope(found); ok {
+		add("Find what the source delivers of deleteWithin", fill(scope)...)
+	}
+	compare := p.Create(p.Differences())
+	switch {
+	case grouped:
+		compare = slices.Concat(compare, fill(p.ChangedGroups(found)), p.DiffGroups(found))
+	case p.Definition.Deletes && !p.DiffFindsDeletes():
+		compare = append(compare, p.Diff(found), p.FindDeletes(found))
+	default:
+		compare = append(compare, p.Diff(found))
+	}
+	add("Compare", compare...)
+	if found.Aside && p.Definition.Deletes {
+		add("Take back the deletes that rejects would cause", slices.Concat(p.HoldRejected(false), p.SuspendDeletes())...)
+	}
+	add("Count and guard", slices.Concat([]engine.SQL{p.Actions(), p.CountDeletable(), p.ReplacedOutsideScope(namedKeys)}, slices.Sorted(maps.Values(p.Misfits())))...)
+	add("Store the batch", p.MakeRoom(batchNo, now), p.Store(batchNo, now), p.MirrorBatch(batchNo, now))
+
+	var apply []engine.SQL
+	if grouped {
+		apply = append(apply, p.Delete(now, nil, plan.Replace))
+	}
+	if p.Definition.Deletes {
+		apply = append(apply, p.Delete(now, nil, plan.Delete))
+	}
+	if !grouped {
+		apply = append(apply, p.Update())
+	}
+	add("Apply", append(apply, p.Insert())...)
+	return all
+}
+
+func TestTheParserNoticesBrokenStatements(t *testing.T) {
+	for _, broken := range []string{"SELECT CASE WHEN a THEN 1 END FROM t", "SELECT TRY_CAST(a int) FROM t", "INSERT INTO t (a SELECT 1"} {
+		if _, err := parser.Parse(t.Context(), strings.NewReader(broken)); err == nil {
+			t.Errorf("%s was parsed", broken)
+		}
+	}
+}

@@ -1,0 +1,281 @@
+-- Another tool's DeltaTable, with a narrow column, a retired one and no history; and a new source column.
+
+-- Prepare
+
+SELECT TRY_CAST(CAST(value AS nvarchar(40)) AS int) FROM sys.extended_properties WHERE class = 1 AND major_id = OBJECT_ID(N'[etl].[dbo_T_Delta]') AND minor_id = 0 AND name = N'BatchNo';
+
+ALTER TABLE [dbo].[T] ADD [Colour] varchar(9) NULL;
+
+ALTER TABLE [etl].[dbo_T_Delta] ALTER COLUMN [Id] bigint;
+
+ALTER TABLE [etl].[dbo_T_Delta] ALTER COLUMN [Name] nvarchar(80);
+
+ALTER TABLE [etl].[dbo_T_Delta] ADD [Colour] varchar(9) NULL;
+
+ALTER TABLE [etl].[dbo_T_Delta] ADD [__batchNo] int NULL;
+
+ALTER TABLE [etl].[dbo_T_Delta] ADD [__batchDate] datetime NULL;
+
+ALTER TABLE [etl].[dbo_T_Delta] ALTER COLUMN [Retired] int;
+
+CREATE INDEX [IX_etl_dbo_T_Delta_batch] ON [etl].[dbo_T_Delta] ([__batchNo]);
+
+UPDATE [etl].[dbo_T_Delta] SET [__batchNo] = 41, [__batchDate] = CAST('2026-03-01T02:00:06' AS datetime2);
+
+-- Count the source and its faults
+
+SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+FROM (
+  SELECT
+    r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+    CAST(NULL AS int) AS __dw_fault,
+    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
+  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
+) AS s;
+
+-- Reject rows that have no key
+
+SELECT TOP (10000)
+COALESCE(s.__dw_fault, 0), s.__dw_culprit,
+LEFT(CAST(CAST(s.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT,
+LEFT(CAST(s.[Name] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT,
+LEFT(CAST(s.[Colour] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+    CAST(NULL AS int) AS __dw_fault,
+    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
+  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
+) AS s
+WHERE s.__dw_fault <= 0;
+
+-- Set aside and judge the keys that have several rows, or a bad one
+
+CREATE TABLE #dw_odd (
+  [Id] bigint NULL,
+  [__dw_seen] int NULL
+);
+
+INSERT INTO #dw_odd
+SELECT
+  s.[Id], 1
+FROM (
+  SELECT
+    r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+    CAST(NULL AS int) AS __dw_fault,
+    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
+  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
+) AS s
+GROUP BY s.[Id]
+HAVING COUNT(*) > 1;
+
+CREATE TABLE #dw_aside (
+  [Id] bigint NULL,
+  [Name] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [Colour] varchar(9) COLLATE DATABASE_DEFAULT NULL,
+  [__dw_fault] int NULL,
+  [__dw_culprit] nvarchar(1000) COLLATE DATABASE_DEFAULT NULL,
+  [__dw_verdict] int NULL
+);
+
+INSERT INTO #dw_aside
+SELECT
+  s.[Id], s.[Name], s.[Colour], s.__dw_fault, s.__dw_culprit,
+  CASE
+    WHEN s.__dw_variant > 1 THEN 4
+    WHEN s.__dw_rank > 1 THEN 2
+    WHEN s.__dw_fault IS NOT NULL THEN 3
+    ELSE 1
+  END
+FROM (
+  SELECT
+    s.[Id],
+    s.[Name],
+    s.[Colour],
+    s.__dw_fault,
+    s.__dw_culprit,
+    ROW_NUMBER() OVER (
+      PARTITION BY s.[Id]
+      ORDER BY
+        s.[Id] DESC,
+        s.[Name] COLLATE Latin1_General_100_BIN2 DESC,
+        DATALENGTH(s.[Name]) DESC,
+        CAST(s.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 DESC,
+        DATALENGTH(s.[Colour]) DESC) AS __dw_rank,
+    DENSE_RANK() OVER (
+      PARTITION BY s.[Id]
+      ORDER BY
+        s.[Id] DESC,
+        s.[Name] COLLATE Latin1_General_100_BIN2 DESC,
+        DATALENGTH(s.[Name]) DESC,
+        CAST(s.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 DESC,
+        DATALENGTH(s.[Colour]) DESC) AS __dw_variant
+  FROM (
+    SELECT
+      r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+      CAST(NULL AS int) AS __dw_fault,
+      CAST(NULL AS nvarchar(1000)) AS __dw_culprit
+    FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
+  ) AS s
+  WHERE EXISTS (
+    SELECT 1 FROM #dw_odd AS k
+    WHERE k.[Id] = s.[Id])
+) AS s;
+
+SELECT __dw_verdict, COUNT_BIG(*) FROM #dw_aside GROUP BY __dw_verdict;
+
+SELECT TOP (10000)
+COALESCE(s.__dw_fault, 0), s.__dw_culprit,
+LEFT(CAST(CAST(s.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT,
+LEFT(CAST(s.[Name] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT,
+LEFT(CAST(s.[Colour] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM #dw_aside AS s
+WHERE s.__dw_verdict = 3;
+
+SELECT TOP (5)
+LEFT(CAST(CAST(g.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    s.[Id] AS [Id]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 4
+  GROUP BY s.[Id]
+) AS g
+ORDER BY g.[Id];
+
+-- Compare
+
+CREATE TABLE #dw_diff (
+  [Id] bigint NULL,
+  [Name] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [Colour] varchar(9) COLLATE DATABASE_DEFAULT NULL,
+  [__dw_action] int NULL
+);
+
+INSERT INTO #dw_diff
+SELECT
+  CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END,
+  CASE WHEN s.[Id] IS NULL THEN t.[Name] ELSE s.[Name] END,
+  CASE WHEN s.[Id] IS NULL THEN t.[Colour] ELSE s.[Colour] END,
+  CASE
+    WHEN s.[Id] IS NULL THEN 4
+    WHEN t.[Id] IS NULL THEN 1
+    ELSE 2
+  END
+FROM (
+  SELECT
+    s.[Id], s.[Name], s.[Colour]
+  FROM (
+    SELECT
+      r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+      CAST(NULL AS int) AS __dw_fault,
+      CAST(NULL AS nvarchar(1000)) AS __dw_culprit
+    FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
+  ) AS s
+  WHERE NOT EXISTS (
+    SELECT 1 FROM #dw_odd AS k
+    WHERE k.[Id] = s.[Id])
+  UNION ALL
+  SELECT
+    s.[Id], s.[Name], s.[Colour]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 1
+) AS s
+FULL JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  s.[Id] IS NULL
+  OR t.[Id] IS NULL
+  OR CASE WHEN
+    (s.[Name] COLLATE Latin1_General_100_BIN2 = t.[Name] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Name]) = DATALENGTH(t.[Name]) OR s.[Name] IS NULL AND t.[Name] IS NULL)
+    AND (CAST(s.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Colour]) = DATALENGTH(t.[Colour]) OR s.[Colour] IS NULL AND t.[Colour] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+-- Take back the deletes that rejects would cause
+
+DELETE w
+FROM #dw_diff AS w
+WHERE w.__dw_action = 4
+  AND EXISTS (
+  SELECT 1 FROM #dw_aside AS a
+  WHERE a.[Id] = w.[Id]);
+
+DELETE w
+FROM #dw_diff AS w
+WHERE w.__dw_action = 1
+  AND EXISTS (
+  SELECT 1 FROM #dw_diff AS d
+  WHERE d.__dw_action = 5
+    AND d.[Id] = w.[Id]);
+
+DELETE w
+FROM #dw_diff AS w
+WHERE w.__dw_action IN (4, 5);
+
+-- Count and guard
+
+SELECT __dw_action, COUNT_BIG(*) FROM #dw_diff GROUP BY __dw_action;
+
+SELECT COUNT_BIG(*)
+FROM [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK);
+
+-- Store the batch
+
+DELETE FROM [etl].[dbo_T_Delta]
+WHERE [__batchDate] < CAST('2026-01-30T02:00:06' AS datetime2)
+  AND [__batchNo] < COALESCE(
+    (SELECT MIN([__batchNo]) FROM [etl].[dbo_T_Delta] WHERE [__batchDate] >= CAST('2026-01-30T02:00:06' AS datetime2)),
+    42);
+
+INSERT INTO [etl].[dbo_T_Delta] (
+  [Id], [Name], [Colour], [__rowState], [__batchNo], [__batchDate])
+SELECT
+  d.[Id],
+  d.[Name],
+  d.[Colour],
+  CASE d.__dw_action WHEN 3 THEN 1 WHEN 5 THEN 4 ELSE d.__dw_action END,
+  42,
+  CAST('2026-03-01T02:00:06' AS datetime2)
+FROM #dw_diff AS d;
+
+IF HAS_PERMS_BY_NAME(N'[etl].[dbo_T_Delta]', 'OBJECT', 'ALTER') = 1
+BEGIN
+  DECLARE @batchDate datetime = CAST('2026-03-01T02:00:06' AS datetime2);
+  IF EXISTS (SELECT 1 FROM sys.extended_properties WHERE class = 1 AND major_id = OBJECT_ID(N'[etl].[dbo_T_Delta]') AND minor_id = 0 AND name = N'BatchNo')
+    EXEC sys.sp_updateextendedproperty @name = N'BatchNo', @value = 42,
+      @level0type = N'SCHEMA', @level0name = N'etl', @level1type = N'TABLE', @level1name = N'dbo_T_Delta';
+  ELSE
+    EXEC sys.sp_addextendedproperty @name = N'BatchNo', @value = 42,
+      @level0type = N'SCHEMA', @level0name = N'etl', @level1type = N'TABLE', @level1name = N'dbo_T_Delta';
+  IF EXISTS (SELECT 1 FROM sys.extended_properties WHERE class = 1 AND major_id = OBJECT_ID(N'[etl].[dbo_T_Delta]') AND minor_id = 0 AND name = N'BatchDate')
+    EXEC sys.sp_updateextendedproperty @name = N'BatchDate', @value = @batchDate,
+      @level0type = N'SCHEMA', @level0name = N'etl', @level1type = N'TABLE', @level1name = N'dbo_T_Delta';
+  ELSE
+    EXEC sys.sp_addextendedproperty @name = N'BatchDate', @value = @batchDate,
+      @level0type = N'SCHEMA', @level0name = N'etl', @level1type = N'TABLE', @level1name = N'dbo_T_Delta';
+END;
+
+-- Apply
+
+DELETE t
+FROM [dbo].[T] AS t
+JOIN (
+  SELECT DISTINCT d.[Id] AS [Id]
+  FROM #dw_diff AS d
+  WHERE d.__dw_action = 4
+) AS d
+  ON t.[Id] = d.[Id];
+
+UPDATE t SET
+  [Name] = d.[Name], [Colour] = d.[Colour]
+FROM [dbo].[T] AS t
+JOIN #dw_diff AS d
+  ON t.[Id] = d.[Id]
+  AND d.__dw_action IN (2, 3);
+
+INSERT INTO [dbo].[T] (
+  [Id], [Name], [Colour])
+SELECT
+  d.[Id], d.[Name], d.[Colour]
+FROM #dw_diff AS d
+WHERE d.__dw_action = 1;
