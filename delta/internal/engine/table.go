@@ -141,7 +141,7 @@ func (t *Table) AddToReferrer(key ForeignKey, childColumn, column string) {
 }
 
 // ParentsFirst orders items so that a table comes before those that refer to
-// it. Otherwise, and within a cycle, the order stays as given.
+// it. Otherwise the order stays as given, and a cycle is cut at the first of its tables.
 func ParentsFirst[Item any](items []Item, tableOf func(Item) *Table) []Item {
 	ordered := make([]Item, 0, len(items))
 	seen := make([]bool, len(items))
