@@ -62,6 +62,7 @@ func (s *survey) needs() []engine.Need {
 	source := engine.Need{Table: s.Source.Name, Rights: []engine.Right{engine.Select}}
 	if def.Copy != nil {
 		source.Rights = append(source.Rights, engine.Insert, engine.Delete)
+		source.Numbered = slices.ContainsFunc(s.Source.Columns, func(c engine.Column) bool { return c.Identity })
 	}
 	target := engine.Need{Table: s.Target.Name, Rights: []engine.Right{engine.Select}}
 	if def.UpdateTarget {
@@ -92,11 +93,15 @@ func (db *Database) ownNeeds(ctx context.Context) ([]engine.Need, error) {
 	}
 	var needs []engine.Need
 	for _, name := range ledger.Tables {
-		table, err := db.engine.Describe(ctx, db.engine.Session(), db.newLedger().Name(name))
-		if err != nil {
-			return nil, err
+		need := engine.Need{Table: db.newLedger().Name(name), Rights: append([]engine.Right{engine.Select}, rights[name]...)}
+		if name == ledger.RunLogTable || name == ledger.ControlTable { // users may have made these, and spelled them their way
+			table, err := db.engine.Describe(ctx, db.engine.Session(), need.Table)
+			if err != nil {
+				return nil, err
+			}
+			need.Table = table.Name
 		}
-		needs = append(needs, engine.Need{Table: table.Name, Rights: append([]engine.Right{engine.Select}, rights[name]...)})
+		needs = append(needs, need)
 	}
 	return needs, nil
 }

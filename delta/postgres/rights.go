@@ -50,6 +50,7 @@ const (
 	holdsOnSequence = "SELECT has_sequence_privilege(c.oid, $1)" + relationNamed
 )
 
+// privileges stops asking the server at the first error.
 func (s *server) privileges(ctx context.Context, needs []engine.Need) (all []privilege, err error) {
 	d := dialect{}
 	want := func(object engine.SQL, rights []engine.Right, holds engine.SQL, names ...string) {
@@ -75,32 +76,46 @@ func (s *server) privileges(ctx context.Context, needs []engine.Need) (all []pri
 			want("SCHEMA "+d.Quote(schema), []engine.Right{"USAGE"}, holdsOnSchema, schema)
 		}
 		want(d.Table(need.Table), need.Rights, holdsOnTable, need.Table.Schema, need.Table.Table)
-		if err != nil || !slices.Contains(need.Rights, engine.Insert) {
+		if !slices.Contains(need.Rights, engine.Insert) {
 			continue
 		}
-		var sequences []engine.Name
-		sequences, err = s.defaultSequences(ctx, need.Table)
-		for _, sequence := range sequences {
-			want("SEQUENCE "+d.Table(sequence), []engine.Right{"USAGE"}, holdsOnSequence, sequence.Schema, sequence.Table)
+		use := func(query engine.SQL, rights ...engine.Right) {
+			var sequences []engine.Name
+			if err == nil {
+				sequences, err = s.Session().Query(sequencesOfTable+query, need.Table.Schema, need.Table.Table).Names(ctx)
+			}
+			for _, sequence := range sequences {
+				want("SEQUENCE "+d.Table(sequence), rights, holdsOnSequence, sequence.Schema, sequence.Table)
+			}
+		}
+		use(drawnFrom, "USAGE")
+		if need.Numbered {
+			use(owned, "USAGE", engine.Update)
 		}
 	}
 	return all, err
 }
 
-// defaultSequences lists the sequences that a table's defaults draw from, as a
-// serial column does. Unlike an identity's, they take a right of their own.
-func (s *server) defaultSequences(ctx context.Context, table engine.Name) ([]engine.Name, error) {
-	return s.Session().Query(`
-		SELECT DISTINCT sn.nspname, s.relname
-		FROM pg_class AS c
+const (
+	sequencesOfTable = `
+		SELECT sn.nspname, s.relname
+		FROM pg_class AS s
+		JOIN pg_namespace AS sn ON sn.oid = s.relnamespace,
+		  pg_class AS c
 		JOIN pg_namespace AS n ON n.oid = c.relnamespace
-		JOIN pg_attrdef AS a ON a.adrelid = c.oid
-		JOIN pg_depend AS d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_class'::regclass
-		JOIN pg_class AS s ON s.oid = d.refobjid AND s.relkind = 'S'
-		JOIN pg_namespace AS sn ON sn.oid = s.relnamespace
-		WHERE n.nspname = $1 AND c.relname = $2
-		ORDER BY 1, 2`, table.Schema, table.Table).Names(ctx)
-}
+		WHERE s.relkind = 'S' AND n.nspname = $1 AND c.relname = $2 AND `
+	// A default that draws from a sequence, as a serial column's does, takes a right on it.
+	drawnFrom = `s.oid IN (
+		  SELECT d.refobjid FROM pg_attrdef AS a
+		  JOIN pg_depend AS d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_class'::regclass
+		  WHERE a.adrelid = c.oid)
+		ORDER BY 1, 2`
+	// A load moves the table's own sequences past the numbers that it has inserted.
+	owned = `s.oid IN (
+		  SELECT objid FROM pg_depend
+		  WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = c.oid AND deptype IN ('a', 'i'))
+		ORDER BY 1, 2`
+)
 
 func (s *server) MayCreate(ctx context.Context, schema string) (may bool, err error) {
 	err = s.Session().Query(`

@@ -1,0 +1,184 @@
+package delta_test
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/deltatest"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+const scriptTables = `
+tables:
+  mirror: {source: stg.Mirror, target: dbo.Mirror}
+  soft: {source: stg.Mirror, target: dbo.Soft, softDelete: Gone, history: false}
+  files: {target: dbo.Files, keys: [Id], createTarget: true, copy: {path: files.csv}}`
+
+func newScriptSite(t *testing.T, db deltatest.Database) *site {
+	t.Helper()
+	s := newSite(t, db).start(scriptTables)
+	s.pair("Mirror")
+	s.Create(t, "dbo.Soft", "Id int NOT NULL PRIMARY KEY", "Val int", "Gone bit")
+	if db.Engine == deltatest.Postgres {
+		s.runByHand("ALTER TABLE dbo.Mirror ADD Serial serial, ALTER Id ADD GENERATED ALWAYS AS IDENTITY")
+	}
+	s.save("files.csv", "Id,Val\n1,a\n")
+	return s
+}
+
+func (s *site) script(login string) string {
+	s.t.Helper()
+	defs, err := s.catalog.Definitions(s.t.Context())
+	s.succeeds(err)
+	var script string
+	s.leavesAlone(func() { script, err = s.database().MigrationScript(s.t.Context(), defs, login) })
+	s.succeeds(err)
+	return script
+}
+
+// runByHand runs a script as sqlcmd or psql would, on one connection.
+func (s *site) runByHand(script string) {
+	s.t.Helper()
+	conn, err := s.SQL.Conn(s.t.Context())
+	s.succeeds(err)
+	defer conn.Close()
+	for batch := range strings.SplitSeq(script, "\nGO\n") {
+		if strings.TrimSpace(batch) == "" {
+			continue
+		}
+		if _, err := conn.ExecContext(s.t.Context(), batch); err != nil {
+			s.t.Fatalf("%v\nin: %s", err, batch)
+		}
+	}
+}
+
+// newLogin makes a login with no rights on an engine's server.
+// It must come before the scratch database, so as to be dropped after it.
+func newLogin(t *testing.T, engine string) *url.Userinfo {
+	t.Helper()
+	address := os.Getenv("DELTAWORKER_TEST_" + strings.ToUpper(engine) + "_URL")
+	if address == "" {
+		t.Skipf("skipped on %s: DELTAWORKER_TEST_%s_URL is not set", engine, strings.ToUpper(engine))
+	}
+	name, password := "deltatest_"+strings.ToLower(rand.Text()[:12]), "Pw-1"+rand.Text()
+	driver, login, with := "sqlserver", " LOGIN "+name, " WITH PASSWORD = '"+password+"'"
+	if engine == deltatest.Postgres {
+		driver, login, with = "pgx", " ROLE "+name, " LOGIN PASSWORD '"+password+"'"
+	}
+	server, err := sql.Open(driver, address)
+	if err == nil {
+		_, err = server.ExecContext(t.Context(), "CREATE"+login+with)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_, err := server.ExecContext(context.Background(), "DROP"+login)
+		if err := errors.Join(err, server.Close()); err != nil {
+			t.Errorf("drop the login: %v", err)
+		}
+	})
+	return url.UserPassword(name, password)
+}
+
+// as returns the site as a login sees it, which so far can only connect.
+func (s *site) as(login *url.Userinfo) *site {
+	s.t.Helper()
+	if s.Engine == deltatest.Postgres {
+		s.Exec(s.t, "REVOKE ALL ON DATABASE "+s.database().Name()+" FROM PUBLIC")
+	} else {
+		s.Exec(s.t, "CREATE USER "+login.Username()+" FOR LOGIN "+login.Username())
+	}
+	address, err := url.Parse(s.URL)
+	s.succeeds(err)
+	address.User = login
+	limited := *s
+	limited.config.URL = address.String()
+	return limited.start(scriptTables)
+}
+
+func TestScriptLeavesNoDDLOnSQLite(t *testing.T) {
+	s := newScriptSite(t, deltatest.New(t, deltatest.SQLite))
+	s.runByHand(s.script(""))
+	s.leavesAlone(s.doesEverything)
+}
+
+func TestScriptLeavesTheWorkerDataRightsAlone(t *testing.T) {
+	for _, engine := range []string{deltatest.Postgres, deltatest.SQLServer} {
+		t.Run(engine, func(t *testing.T) {
+			login := newLogin(t, engine)
+			dba := newScriptSite(t, deltatest.New(t, engine))
+			worker, name := dba.as(login), login.Username()
+			dba.runByHand(dba.script(name))
+			worker.finds("ok tables.yaml", "ok connection default: up to date", "ok table mirror", "ok table soft", "ok table files")
+			worker.doesEverything()
+			if engine == deltatest.Postgres {
+				dba.Exec(t, "INSERT INTO dbo.Mirror (Val) VALUES (1)")
+				if got := dba.Value(t, "SELECT MAX(Id) FROM dbo.Mirror"); got != "4" {
+					t.Errorf("after loading identity 3, the next was %s", got)
+				}
+			}
+
+			dba.Exec(t, "REVOKE DELETE ON dbo.Mirror FROM "+name, "REVOKE INSERT ON etl.Outbox FROM "+name,
+				"ALTER TABLE dbo.Soft ADD Added int", "ALTER TABLE stg.Mirror ADD Added int")
+			worker.found(delta.Check(t.Context(), worker.config, "mirror", "soft"), "ok tables.yaml", "error connection default: GRANT INSERT ON",
+				"error table mirror: GRANT DELETE ON", "warning table mirror: lacks", "error table soft: migrate --sql")
+		})
+	}
+}
+
+// doesEverything uses every right that the script grants.
+func (s *site) doesEverything() {
+	s.t.Helper()
+	t, ctx := s.t, s.t.Context()
+	s.Insert(t, "stg.Mirror", deltatest.Row{"1", "1"}, deltatest.Row{"2", "2"}, deltatest.Row{deltatest.Null, "3"})
+	for _, table := range []string{"mirror", "soft", "files"} {
+		s.load(table)
+	}
+	s.Replace(t, "stg.Mirror", deltatest.Row{"2", "20"}, deltatest.Row{"3", "3"})
+	s.save("files.csv", "Id,Val\n2,b\n")
+	for table, want := range map[string]int64{"mirror": 3, "soft": 3, "files": 2} {
+		if got := s.load(table).Counts.Delta; got != want {
+			t.Errorf("%s has a delta of %d rows, want %d", table, got, want)
+		}
+	}
+
+	db := s.database()
+	if outcome := db.Fail(ctx, delta.Run{ID: "r", Pipeline: "p"}, delta.Job{Definition: s.definition("mirror")}, context.DeadlineExceeded); !outcome.Stored {
+		t.Error("a failure could not be logged")
+	}
+	s.succeeds(db.Drain(ctx, "mirror", func(context.Context, []events.Message) error { return nil }))
+	for _, table := range []string{"etl.Outbox", "etl.Receipt", "etl.Reject"} {
+		s.Exec(t, "UPDATE "+table+" SET ExpiresAt = '2000-01-01 00:00:00'")
+	}
+	s.succeeds(db.Prune(ctx))
+	_, err := db.Replay(ctx, "soft", 1)
+	s.succeeds(err)
+	_, err = s.batch("mirror", 0)
+	s.succeeds(err)
+}
+
+func TestScriptLeavesOutWhatItCannotPlan(t *testing.T) {
+	s := newSite(t, deltatest.New(t, deltatest.SQLite)).start(`
+tables:
+  gone: {source: stg.Gone, target: dbo.Gone}
+  later: {target: dbo.A, copy: {path: not-yet.csv}}`)
+	s.pair("A")
+	script, err := s.database().MigrationScript(t.Context(), []delta.Definition{s.definition("gone"), s.definition("later")}, "")
+	s.fails(err, "there is no table stg.Gone")
+	s.says(script, "-- Table gone is left out", "COMMIT")
+	s.runByHand(script)
+	if got := s.Value(t, "SELECT COUNT(*) FROM sqlite_master WHERE name IN ('etl.dbo_A_Stage', 'etl.dbo_A_Delta')"); got != "2" {
+		t.Errorf("the script made %s of the copy's two tables", got)
+	}
+
+	_, err = s.database().MigrationScript(t.Context(), nil, "x\nGO")
+	s.fails(err, "login")
+}
