@@ -71,7 +71,7 @@ func (db Database) Rows(t testing.TB, query string) []Row {
 	if err != nil {
 		t.Fatalf("%v\nin: %s", err, query)
 	}
-	defer rows.Close() //nolint:errcheck // read reports the rows' error.
+	defer rows.Close()
 	all, err := read(rows)
 	if err != nil {
 		t.Fatalf("%v\nin: %s", err, query)

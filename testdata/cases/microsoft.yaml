@@ -82,3 +82,12 @@
   definition: {source: stg.Hinted}
   loads:
     - {source: [[1]], delta: [[1, 1]]}
+
+- name: a-column-that-drops-trailing-spaces-settles
+  engines: [sqlserver]
+  needs: ANSI_PADDING OFF
+  before: ["SET ANSI_PADDING OFF; CREATE TABLE dbo.T (Id int NOT NULL PRIMARY KEY, Name varchar(9), Code char(4) NULL); SET ANSI_PADDING ON"]
+  source: [Id int, Name varchar(9), Code char(4)]
+  deltaColumns: [Id]
+  loads:
+    - {source: [[1, "a ", b]], delta: [[1, 1]]}

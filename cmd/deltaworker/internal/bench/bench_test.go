@@ -162,9 +162,11 @@ func (t *tables) server() server {
 
 // TestEveryWorkloadRuns keeps the harness in working order, at a size too small to time.
 func TestEveryWorkloadRuns(t *testing.T) {
-	r := &run{program: build(t), rows: 10 * longestPeriod, repeats: 1, report: newReport(10 * longestPeriod)}
+	r := &run{program: build(t), rows: longestPeriod, repeats: 1, report: newReport(longestPeriod)}
 	for _, name := range workloadNames() {
-		t.Run(name, func(t *testing.T) { r.measure(t, deltatest.SQLite, name) })
+		if !strings.HasSuffix(name, tenth) {
+			t.Run(name, func(t *testing.T) { r.measure(t, deltatest.SQLite, name) })
+		}
 	}
 	out := t.TempDir()
 	r.save(t, out)

@@ -137,7 +137,7 @@ func (t *tables) bulkCopy(file io.Reader) {
 	t.must(err)
 	statement, err := tx.PrepareContext(t.Context(), mssql.CopyIn("stg.Customer", mssql.BulkOptions{Tablock: true}, slices.Concat(columns...)...))
 	t.must(err)
-	defer statement.Close() //nolint:errcheck // The commit has closed it.
+	defer statement.Close()
 	for {
 		r, err := in.Read()
 		if errors.Is(err, io.EOF) {

@@ -148,7 +148,7 @@ func (l *load) keepOneRow(g *group) {
 		l.failIf(l.NewestBy < 0 && !slices.Equal(row, winner), events.CodeDuplicateKey)
 		// How a value that does not fit ranks in a tie is left open.
 		tied := l.NewestBy >= 0 && l.order(row, winner, l.NewestBy) == 0 && !slices.Equal(row, winner)
-		l.Unspecified = l.Unspecified || tied && !(l.allFit(row) && l.allFit(winner))
+		l.Unspecified = l.Unspecified || tied && (!l.allFit(row) || !l.allFit(winner))
 	}
 	l.Counts.Duplicates += int64(len(g.source) - 1)
 	g.source = []Row{winner}
