@@ -31,6 +31,11 @@ var grammar = engine.Grammar{
 	Count:      "COUNT({value})",
 	Descending: "{value} DESC NULLS LAST",
 	Top:        "SELECT\n{query}\nLIMIT {rows}",
+	// The planner underrates the cache misses of hashing a whole table, and a FULL JOIN cannot run in parallel.
+	MergeJoin: `
+		SET LOCAL enable_hashjoin = off;
+		{statement};
+		SET LOCAL enable_hashjoin TO DEFAULT`,
 
 	WorkPrefix: "pg_temp.",
 	CreateWork: `

@@ -21,10 +21,9 @@ import (
 // sessionSettings are the defaults of each connection; the URL can override them.
 var sessionSettings = map[string]string{
 	"application_name": "deltaworker",
-	// A load is a few large joins. They should hash in memory, and they run
-	// too briefly to repay compiling.
-	"work_mem":     "256MB",
-	"temp_buffers": "256MB",
+	// A load is a few large joins, which need room and run too briefly to repay compiling.
+	"work_mem":     "64MB",
+	"temp_buffers": "64MB",
 	"jit":          "off",
 	// With the default of 4, the planner scans a whole target to update one row in 200.
 	"random_page_cost": "1.1",

@@ -35,8 +35,10 @@ type Comparison struct {
 	Refusal error
 
 	found plan.Found
-	// usable counts the source rows that are neither rejects nor duplicates.
-	usable int64
+	// faulty counts the source rows that have a fault.
+	faulty int64
+	// unsifted is true while the source is merely taken to have no duplicates.
+	unsifted bool
 	// suspended says why nothing may be deleted, if so.
 	suspended string
 	copied    copyRejects
@@ -80,105 +82,8 @@ func (c *Comparison) fill(ctx context.Context, fill plan.Fill) error {
 	return c.Session.ExecAll(ctx, fill.Statements...)
 }
 
-// diff fills the work table of differences, by row if it can and else by group.
-func (c *Comparison) diff(ctx context.Context) error {
-	p := c.Plan
-	byGroup, err := c.mustGroup(ctx)
-	if err != nil {
-		return err
-	}
-	if scope, ok := p.Scope(c.found); ok {
-		if err := c.fill(ctx, scope); err != nil {
-			return err
-		}
-	}
-	if err := c.Create(ctx, p.Differences()); err != nil {
-		return err
-	}
-	if byGroup {
-		err = c.diffGroups(ctx)
-	} else {
-		err = c.diffRows(ctx)
-	}
-	if err != nil || !p.Definition.Deletes {
-		return err
-	}
-
-	if c.found.Aside && c.Counts.Rejected > 0 {
-		if err := c.Session.ExecAll(ctx, p.HoldRejected(len(c.copied.keys) > 0)...); err != nil {
-			return err
-		}
-	}
-	if c.suspended == "" {
-		return nil
-	}
-	c.Warnings = append(c.Warnings, "nothing is deleted or replaced in this load, because "+c.suspended)
-	return c.Session.ExecAll(ctx, p.SuspendDeletes()...)
-}
-
-// mustGroup reports whether rows cannot be paired, because a key repeats or there is none.
-func (c *Comparison) mustGroup(ctx context.Context) (bool, error) {
-	p, def := c.Plan, c.Plan.Definition
-	if len(p.Keys) == 0 {
-		return true, nil
-	}
-	for _, side := range []struct {
-		table     *engine.Table
-		mayRepeat bool
-		repeats   engine.SQL
-	}{
-		{p.Source, !p.OneRowAKey && !p.SourceUnique, p.SourceRepeats(namedKeys, c.found)},
-		{p.Target, !p.TargetUnique, p.TargetRepeats(namedKeys)},
-	} {
-		if !side.mayRepeat {
-			continue
-		}
-		keys, err := c.keys(ctx, side.repeats)
-		switch {
-		case err != nil:
-			return false, err
-		case keys == "":
-			continue
-		case !def.Deletes || def.SoftDelete != "" || def.OnlyNewer:
-			return false, fault.New(events.CodeDuplicateKey,
-				"%s has several rows for %s, and with deletes: false, softDelete or onlyNewer rows are never replaced; add to keys, or remove the extra rows",
-				side.table.Name, keys)
-		}
-		return true, nil
-	}
-	return false, nil
-}
-
-func (c *Comparison) diffRows(ctx context.Context) error {
-	p := c.Plan
-	if err := c.Session.Exec(ctx, p.Diff(c.found)); err != nil {
-		return err
-	}
-	if p.Definition.Deletes && !p.DiffFindsDeletes() {
-		// If every target row has been paired there are none, and counting is far cheaper than looking.
-		actions, err := tally[plan.Action](ctx, c.Session, p.Actions())
-		if err != nil {
-			return err
-		}
-		deletable, err := c.number(ctx, p.CountDeletable())
-		if err != nil {
-			return err
-		}
-		if paired := c.usable - actions[plan.Insert] - actions[plan.Revive]; paired != deletable || len(p.Definition.DeleteWithin) > 0 {
-			if err := c.Session.Exec(ctx, p.FindDeletes(c.found)); err != nil {
-				return err
-			}
-		}
-	}
-	return c.Session.ExecAll(ctx, p.Searchable()...)
-}
-
-func (c *Comparison) diffGroups(ctx context.Context) error {
-	if err := c.fill(ctx, c.Plan.ChangedGroups(c.found)); err != nil {
-		return err
-	}
-	return c.Session.ExecAll(ctx, c.Plan.DiffGroups(c.found)...)
-}
+// usable counts the source rows that are neither rejects nor duplicates.
+func (c *Comparison) usable() int64 { return c.Counts.Source - c.Counts.Rejected - c.Counts.Duplicates }
 
 func (c *Comparison) count(ctx context.Context) (err error) {
 	c.Actions, err = tally[plan.Action](ctx, c.Session, c.Plan.Actions())
@@ -186,7 +91,7 @@ func (c *Comparison) count(ctx context.Context) (err error) {
 	n.Inserted = c.Actions[plan.Insert] + c.Actions[plan.Revive]
 	n.Updated = c.Actions[plan.Update]
 	n.Deleted = c.Actions[plan.Delete] + c.Actions[plan.Replace]
-	n.Unchanged = c.usable - n.Inserted - n.Updated
+	n.Unchanged = c.usable() - n.Inserted - n.Updated
 	n.Delta = n.Inserted + n.Updated + n.Deleted
 	return err
 }

@@ -19,14 +19,14 @@ func (c *Comparison) survey(ctx context.Context) error {
 			return err
 		}
 	}
-	var rows, faulty int64
+	var rows int64
 	var firstFault int
-	if err := c.Session.Query(p.Survey()).Scan(ctx, &rows, &faulty, &firstFault); err != nil {
+	if err := c.Session.Query(p.Survey()).Scan(ctx, &rows, &c.faulty, &firstFault); err != nil {
 		return err
 	}
 	c.Counts.Source = rows + c.copied.rows
 	c.Counts.Rejected = c.copied.rows
-	c.found.Faults = faulty > 0
+	c.found.Faults = c.faulty > 0
 	if p.UnreadableKey(firstFault) {
 		c.suspended = "a rejected row's key cannot be read: " + p.Fault(firstFault).Reason()
 	}
@@ -38,7 +38,7 @@ func (c *Comparison) survey(ctx context.Context) error {
 	if len(p.Keys) > 0 {
 		return nil
 	}
-	if c.Counts.Rejected += faulty; c.Counts.Rejected == 0 {
+	if c.Counts.Rejected += c.faulty; c.Counts.Rejected == 0 {
 		return nil
 	}
 	if err := c.readRejects(ctx, p.SourceRejects); err != nil {
@@ -54,14 +54,19 @@ func (c *Comparison) sift(ctx context.Context) error {
 		if err := c.rejectKeyless(ctx); err != nil {
 			return err
 		}
+		// Most sources have no duplicates, and a full join with a unique target
+		// shows as much at no cost. Bad rows and held keys cannot wait for that.
+		onlyKeyless := c.Counts.Rejected == c.faulty && c.copied.rows == 0
+		c.unsifted = onlyKeyless && p.TargetUnique && !p.SourceUnique && p.DiffFindsDeletes()
+	}
+	if len(p.Keys) > 0 && !c.unsifted {
 		if err := c.judgeOddKeys(ctx); err != nil {
 			return err
 		}
 	}
 	n := c.Counts
-	c.usable = n.Source - n.Rejected - n.Duplicates
 	switch limit := p.Definition.MaxRejects; {
-	case n.Rejected > 0 && c.usable == 0:
+	case n.Rejected > 0 && c.usable() == 0:
 		c.refuse(events.CodeTooManyRejects, "no row is usable: %s; see `deltaworker rejects`", c.describeRejects())
 	case limit != nil && n.Rejected > *limit:
 		c.refuse(events.CodeTooManyRejects, "%s, and maxRejects is %d; see `deltaworker rejects`", c.describeRejects(), *limit)

@@ -95,6 +95,8 @@ type Grammar struct {
 	Steady, Consistent SQL
 	// SlowFullJoin is set where two joins cost less than one FULL JOIN.
 	SlowFullJoin bool
+	// MergeJoin, if set, runs a {statement} with its join done by sorting.
+	MergeJoin SQL
 
 	// WorkPrefix starts the name of a temporary table.
 	WorkPrefix SQL

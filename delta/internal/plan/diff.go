@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
 // Action is what a row of the work table of differences does to the target.
@@ -100,7 +101,31 @@ func (p *Plan) targetRows() engine.SQL {
 
 // Diff finds the differences where no key repeats.
 func (p *Plan) Diff(found Found) engine.SQL {
-	source := p.usable(found)
+	statement := p.diff(p.usable(found), p.DiffFindsDeletes())
+	// Numbers and dates sort quickly, and the target's index has one side in order already.
+	sortsQuickly := !slices.ContainsFunc(p.Keys, func(c *Column) bool {
+		return !slices.Contains([]record.Kind{record.Integer, record.Date, record.Timestamp}, c.target.Type.Kind) || c.target.Nullable
+	})
+	if p.grammar.MergeJoin != "" && p.DiffFindsDeletes() && p.TargetUnique && sortsQuickly && !found.Aside {
+		return engine.Fill(p.grammar.MergeJoin, engine.Slots{"statement": statement})
+	}
+	return statement
+}
+
+// RedoOddKeys mends a [Plan.Diff] that ran before the odd keys' rows were set aside.
+func (p *Plan) RedoOddKeys() []engine.SQL {
+	return with(
+		p.deleteWork(p.Differences(), p.listedIn(p.OddKeys(), p.Keys, "w")),
+		p.diff(subquery("{kept}", engine.Slots{"kept": p.keptRows()}), false),
+	)
+}
+
+// NewKeyRepeats selects, as text, a key that several rows of a [Plan.Diff] would bring into the target.
+func (p *Plan) NewKeyRepeats() engine.SQL {
+	return p.someKeys(1, p.ref(p.Differences())+" AS d", "d", is("d", Insert, Revive), "HAVING COUNT(*) > 1")
+}
+
+func (p *Plan) diff(source engine.SQL, withDeletes bool) engine.SQL {
 	if p.witness() == nil {
 		source = subquery("SELECT s.*, 1 AS __dw_here\nFROM {source} AS s", engine.Slots{"source": source})
 	}
@@ -111,7 +136,7 @@ func (p *Plan) Diff(found Found) engine.SQL {
 		actions = append(actions, "WHEN "+p.softDeleted()+" THEN "+engine.Int(Revive))
 	}
 	where := engine.Join(reasons, "\nOR ")
-	if p.DiffFindsDeletes() {
+	if withDeletes {
 		join = "FULL JOIN"
 		actions = slices.Insert(actions, 0, "WHEN "+p.absent("s")+" THEN "+engine.Int(Delete))
 		where = p.absent("s") + "\nOR " + where

@@ -155,6 +155,15 @@ func (p *Plan) newness(alias engine.SQL) engine.SQL {
 	return p.convert(own, c.Type, p.dialect.KeyType(c.Type)).Value
 }
 
+// keptRows selects the rows that were set aside and have been kept.
+func (p *Plan) keptRows() engine.SQL {
+	return engine.Fill(`
+		SELECT
+		  {columns}
+		FROM {aside} AS s
+		WHERE s.__dw_verdict = {kept}`, engine.Slots{"columns": list(values("s", p.Columns)), "aside": p.ref(p.aside()), "kept": engine.Int(Kept)})
+}
+
 // Verdicts selects each verdict and its number of rows.
 func (p *Plan) Verdicts() engine.SQL {
 	return "SELECT __dw_verdict, " + p.count("*") + " FROM " + p.ref(p.aside()) + " GROUP BY __dw_verdict"

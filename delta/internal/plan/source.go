@@ -168,17 +168,14 @@ func (p *Plan) usable(found Found) engine.SQL {
 	switch {
 	case found.Aside:
 		slots["where"] = engine.Where(p.hasKey(found), "NOT "+p.listedIn(p.OddKeys(), p.Keys, "s"))
-		slots["aside"], slots["kept"] = p.ref(p.aside()), engine.Int(Kept)
+		slots["kept"] = p.keptRows()
 		return subquery(`
 			SELECT
 			  {columns}
 			FROM {source} AS s
 			{where}
 			UNION ALL
-			SELECT
-			  {columns}
-			FROM {aside} AS s
-			WHERE s.__dw_verdict = {kept}`, slots)
+			{kept}`, slots)
 	case p.hasKey(found) != "":
 		slots["where"] = engine.Where(p.hasKey(found))
 		return subquery(`
