@@ -6,6 +6,9 @@ export PATH := $(PATH):$(TOOLS)/env/bin
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+FAULTS ?= 200
+REQUESTS ?= 10000
+SEED ?= 1
 BUILD := go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 SERVERS := scripts/with-servers.sh rabbitmq postgres sqlserver
 
@@ -27,8 +30,8 @@ dist: ## Build static binaries for Linux, macOS and Windows, in dist/
 test: ## Run every test, on throwaway servers (ARGS go to go test)
 	@$(SERVERS) azurite -- go test -timeout 30m $(ARGS) ./...
 
-chaos: ## Run the long fault test
-	@$(SERVERS) -- false
+chaos: ## Break workers and servers of its own at random (FAULTS=200 REQUESTS=10000 SEED=1)
+	@scripts/with-servers.sh sqlserver -- go test ./worker/chaos -count=1 -v -timeout 2h -faults $(FAULTS) -requests $(REQUESTS) -seed $(SEED)
 
 bench: ## Time loads against hand-written SQL (ONLY=postgres/changed-1 ARGS='-rows 100000')
 	@$(SERVERS) -- go test -run '^$$' -bench 'Load/$(ONLY)' -benchtime 1x -timeout 0 ./cmd/deltaworker/internal/bench -args $(ARGS)

@@ -5,6 +5,7 @@
 #
 # A server whose DELTAWORKER_TEST_*_URL is set is used as it is. RabbitMQ and
 # PostgreSQL must start; the last lines name any other that was left out.
+# NO_DOCKER=1 uses the system's packages even where Docker runs.
 set -euo pipefail
 servers=$(dirname "$0")/servers
 state=$(mktemp -d)

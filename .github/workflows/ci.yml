@@ -32,6 +32,16 @@ jobs:
           go-version-file: go.mod
       - run: make test
 
+  chaos:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: make chaos FAULTS=9 REQUESTS=500 NO_DOCKER=1
+
   lint:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

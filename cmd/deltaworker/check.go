@@ -34,7 +34,7 @@ func (a *app) check(ctx context.Context, tables []string) error {
 		findings = append(findings, delta.Finding{Level: delta.LevelWarning, Subject: "settings", Message: warning})
 	}
 	findings = append(findings, a.checkBroker(ctx)...)
-	findings = append(findings, delta.Check(ctx, existingOnly(a.catalogConfig()), tables...)...)
+	findings = append(findings, delta.Check(ctx, a.catalogConfig(), tables...)...)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -15,7 +15,7 @@ import (
 // it offers what it can find in a moment.
 func (a *app) completeTables(command *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	a.stderr = io.Discard
-	catalog, err := a.existingCatalog()
+	catalog, err := a.catalog()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

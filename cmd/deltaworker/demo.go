@@ -32,8 +32,12 @@ and --amqp name, it makes a schema and queues called demo_*, and removes them at
 				if err := a.configure(); err != nil {
 					return err
 				}
-				if options.Broker.TLS, err = a.config.BrokerTLS(); err != nil {
-					return badCall(err)
+				a.config.AMQP.URL = options.Broker.URL
+				if _, err := a.openClient(); err != nil {
+					return err
+				}
+				if options.Broker, err = a.broker(); err != nil {
+					return err
 				}
 			}
 			options.Out, options.JSON = a.stdout, a.json

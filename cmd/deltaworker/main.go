@@ -113,6 +113,11 @@ func execute(ctx context.Context, a *app, args []string) int {
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	// For an unknown shell cobra would print its help where the script belongs, and succeed.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error { return errors.New("say bash, zsh, fish or powershell") }
+	}
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -46,34 +46,33 @@ func (p *place) databases(ctx context.Context, catalog *delta.Catalog) ([]*delta
 // where names a database for people.
 func where(connection, database string) string { return connection + "/" + database }
 
-// existingOnly keeps a command that only reads from creating the default SQLite
-// file, and then reporting that all is quiet in it.
-func existingOnly(settings delta.Config) delta.Config {
-	open := settings.Connect
-	settings.Connect = func(url, database string) (delta.Engine, error) {
-		if _, err := os.Stat(config.DefaultSQLiteFile); url == config.DefaultDBURL && errors.Is(err, os.ErrNotExist) {
-			return nil, errors.New("set DELTAWORKER_DB_URL: this folder has no " + config.DefaultSQLiteFile + " to read instead")
-		}
-		return open(url, database)
+// configureToRead is [app.configure] for a command that reads what is in a
+// database. It must not report that all is quiet in a default file that is not there.
+func (a *app) configureToRead() error {
+	if err := a.configure(); err != nil {
+		return err
 	}
-	return settings
+	if _, err := os.Stat(config.DefaultSQLiteFile); a.config.DB.URL == "" && errors.Is(err, os.ErrNotExist) {
+		return badCall(errors.New("set DELTAWORKER_DB_URL: this folder has no " + config.DefaultSQLiteFile + " to read instead"))
+	}
+	return nil
 }
 
-// existingCatalog is [app.catalog] for a command that only reads.
+// existingCatalog is [app.catalog] for such a command.
 func (a *app) existingCatalog() (*delta.Catalog, error) {
-	if err := a.configure(); err != nil {
+	if err := a.configureToRead(); err != nil {
 		return nil, err
 	}
-	return a.openCatalog(existingOnly(a.catalogConfig()))
+	return a.openCatalog(a.catalogConfig())
 }
 
 // lenientCatalog is [app.existingCatalog] for a command that needs no
 // definitions, and should work while the tables file is broken.
 func (a *app) lenientCatalog() (*delta.Catalog, error) {
-	if err := a.configure(); err != nil {
+	if err := a.configureToRead(); err != nil {
 		return nil, err
 	}
-	settings := existingOnly(a.catalogConfig())
+	settings := a.catalogConfig()
 	catalog, problem := a.openCatalog(settings)
 	if problem == nil {
 		return catalog, nil

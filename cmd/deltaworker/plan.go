@@ -53,7 +53,7 @@ Each table is planned on its own, against the database as it is now.`,
 
 func (a *app) plan(ctx context.Context, request events.Request, options planOptions) error {
 	a.status = display.NewStatus(a.stderr)
-	catalog, err := a.existingCatalog()
+	catalog, err := a.catalog()
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ type listedTable struct {
 }
 
 func (a *app) tables(ctx context.Context) error {
-	catalog, err := a.existingCatalog()
+	catalog, err := a.catalog()
 	if err != nil {
 		return err
 	}

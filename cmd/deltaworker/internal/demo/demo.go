@@ -64,15 +64,6 @@ func Run(ctx context.Context, options Options) (err error) {
 		name, options.DB = "demo", "sqlite:"+filepath.Join(folder, "demo.db")
 	}
 
-	tables, err := openSchema(ctx, options.DB, name)
-	if err != nil {
-		return err
-	}
-	undo = append(undo, tables.drop)
-	if err := tables.create(ctx); err != nil {
-		return err
-	}
-
 	file := filepath.Join(folder, "tables.yaml")
 	if err := os.WriteFile(file, fmt.Appendf(nil, definitions, name), 0o600); err != nil {
 		return err
@@ -82,6 +73,22 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	undo = append(undo, func(context.Context) error { return catalog.Close() })
+	db, err := catalog.Database(ctx, "", "")
+	if err == nil {
+		err = db.Migrate(ctx) // This creates the schema, and a SQLite file.
+	}
+	if err != nil {
+		return err
+	}
+
+	tables, err := openSchema(options.DB, name)
+	if err != nil {
+		return err
+	}
+	undo = append(undo, tables.drop)
+	if err := tables.create(ctx); err != nil {
+		return err
+	}
 
 	line, err := openLine(ctx, options.Broker)
 	if err != nil {
@@ -101,6 +108,6 @@ func Run(ctx context.Context, options Options) (err error) {
 	}()
 	undo = append(undo, func(context.Context) error { stop(); return <-served })
 
-	s := story{out: options.Out, json: options.JSON, tables: tables, catalog: catalog, line: line}
+	s := story{out: options.Out, json: options.JSON, tables: tables, catalog: catalog, db: db, line: line}
 	return s.tell(serving)
 }

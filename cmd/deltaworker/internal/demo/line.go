@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/deltaworker/deltaworker/events"
 	"github.com/deltaworker/deltaworker/publish"
 	"github.com/deltaworker/deltaworker/publish/rabbit"
@@ -75,14 +77,23 @@ func removeQueues(ctx context.Context, options publish.Options) error {
 	}
 	defer conn.Close()
 	return conn.Bounded(ctx, func() error {
+		for _, queue := range []rabbit.Queue{broker.Delay(retryDelay), broker.Requests(), broker.Dead()} {
+			channel, err := conn.Channel()
+			if err != nil {
+				return err
+			}
+			// Deleting a quorum queue that is still starting ends dead-lettering on
+			// RabbitMQ 3.10 until a restart. A purge waits for the start.
+			if _, err = channel.QueuePurge(queue.Name, false); err == nil {
+				_, err = channel.QueueDelete(queue.Name, false, false, false)
+			}
+			if refusal, ok := errors.AsType[*amqp.Error](err); err != nil && (!ok || refusal.Code != amqp.NotFound) {
+				return fmt.Errorf("remove the queue %s: %w", queue.Name, err)
+			}
+		}
 		channel, err := conn.Channel()
 		if err != nil {
 			return err
-		}
-		for _, queue := range []rabbit.Queue{broker.Delay(retryDelay), broker.Requests(), broker.Dead()} {
-			if _, err := channel.QueueDelete(queue.Name, false, false, false); err != nil {
-				return fmt.Errorf("remove the queue %s: %w", queue.Name, err)
-			}
 		}
 		return channel.ExchangeDelete(broker.Events(), false, false)
 	})

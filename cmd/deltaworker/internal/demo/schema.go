@@ -17,23 +17,13 @@ type schema struct {
 	engine delta.Engine
 }
 
-func openSchema(ctx context.Context, url, name string) (*schema, error) {
+func openSchema(url, name string) (*schema, error) {
 	kind, err := connect.KindOf(url)
 	if err != nil {
 		return nil, err
 	}
 	engine, err := connect.Options{}.Open(url, "")
-	if err != nil {
-		return nil, err
-	}
-	s := &schema{name: name, kind: kind, engine: engine}
-	if _, err = engine.Identify(ctx); err == nil && kind != connect.SQLite {
-		err = s.exec(ctx, "CREATE SCHEMA "+name)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("create the schema %s: %w", name, err), engine.Close())
-	}
-	return s, nil
+	return &schema{name: name, kind: kind, engine: engine}, err
 }
 
 func (s *schema) exec(ctx context.Context, statements ...string) error {

@@ -41,6 +41,7 @@ type story struct {
 	json    bool
 	tables  *schema
 	catalog *delta.Catalog
+	db      *delta.Database
 	line    *line
 }
 
@@ -57,17 +58,13 @@ func (s *story) tell(ctx context.Context) error {
 		}
 		c := last.Batch.Counts
 		s.say("%d. %s", i+1, night.plot)
-		s.say("   → batch %d: %d inserted, %d updated, %d deleted, %d unchanged, %d duplicate, %d rejected",
-			last.Batch.BatchNo, c.Inserted, c.Updated, c.Deleted, c.Unchanged, c.Duplicates, c.Rejected)
+		s.say("   → batch %d: %d inserted, %d updated, %d deleted, %d unchanged, %s, %d rejected",
+			last.Batch.BatchNo, c.Inserted, c.Updated, c.Deleted, c.Unchanged, display.Count(c.Duplicates, "duplicate"), c.Rejected)
 	}
 	if s.json {
 		return nil
 	}
-	db, err := s.catalog.Database(ctx, "", "")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.showDelta(ctx, db, last.Batch), s.showRunLog(ctx, db)); err != nil {
+	if err := errors.Join(s.showDelta(ctx, last.Batch), s.showRunLog(ctx)); err != nil {
 		return err
 	}
 	s.say("\nThe CloudEvent that told subscribers of batch %d:", last.Batch.BatchNo)
@@ -104,7 +101,7 @@ func (s *story) load(ctx context.Context, runID string) (batch events.Event, err
 	return batch, err
 }
 
-func (s *story) showDelta(ctx context.Context, db *delta.Database, last *events.Batch) error {
+func (s *story) showDelta(ctx context.Context, last *events.Batch) error {
 	definition, err := s.catalog.Definition(ctx, last.Table)
 	if err != nil {
 		return err
@@ -112,7 +109,7 @@ func (s *story) showDelta(ctx context.Context, db *delta.Database, last *events.
 	s.say("\nThe DeltaTable, %s (__rowState 1 is an insert, 2 an update, 4 a delete):", last.DeltaTable)
 	table := s.table("__batchNo", "__rowState", "CustomerID", "Name", "Email", "ModifiedDate")
 	for _, batch := range []int64{last.PreviousBatchNo, last.BatchNo} {
-		set, err := db.Changes(ctx, definition, batch)
+		set, err := s.db.Changes(ctx, definition, batch)
 		if err != nil {
 			return err
 		}
@@ -132,8 +129,8 @@ func (s *story) showDelta(ctx context.Context, db *delta.Database, last *events.
 	return table.Flush()
 }
 
-func (s *story) showRunLog(ctx context.Context, db *delta.Database) error {
-	runs, err := db.Runs(ctx, delta.RunFilter{Status: "Succeeded"})
+func (s *story) showRunLog(ctx context.Context) error {
+	runs, err := s.db.Runs(ctx, delta.RunFilter{Status: "Succeeded"})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/config"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated parts of the docs")
+
+func TestGeneratedDocs(t *testing.T) {
+	t.Parallel()
+	const start, end = "<!-- From the code: make generate -->\n", "<!-- End of the generated part -->\n"
+	for page, text := range map[string]string{"configuration.md": config.Markdown(), "commands.md": reference(newRoot(&app{}))} {
+		path := filepath.Join("../../docs", page)
+		old, err := os.ReadFile(path)
+		must(t, err)
+		before, rest, _ := strings.Cut(string(old), start)
+		_, after, _ := strings.Cut(rest, end)
+		switch current := before + start + "\n" + strings.TrimSpace(text) + "\n\n" + end + after; {
+		case *update:
+			must(t, os.WriteFile(path, []byte(current), 0o600))
+		case current != string(old):
+			t.Errorf("docs/%s is out of date: run make generate", page)
+		}
+	}
+}
+
+func reference(parent *cobra.Command) string {
+	var text strings.Builder
+	for _, command := range parent.Commands() {
+		if command.HasSubCommands() {
+			text.WriteString(reference(command))
+			continue
+		}
+		fmt.Fprintf(&text, "## %s\n\n%s.\n\n```text\n%s\n", strings.TrimPrefix(command.CommandPath(), "deltaworker "), command.Short, command.UseLine())
+		if command.Long != "" {
+			fmt.Fprintf(&text, "\n%s\n", command.Long)
+		}
+		if flags := command.LocalFlags().FlagUsages(); flags != "" {
+			fmt.Fprintf(&text, "\n%s", flags)
+		}
+		fmt.Fprintf(&text, "```\n\n```sh\n%s\n```\n\n", regexp.MustCompile(`(?m)^ +`).ReplaceAllString(command.Example, ""))
+	}
+	return text.String()
+}
+
+func TestEveryDocumentedCommandParses(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob("../../docs/*.md")
+	must(t, err)
+	call := regexp.MustCompile("(?m)(?:^|`|exec worker |go run \\./cmd/)deltaworker ([a-z]+(?: [^`#|>&\n]*)?)(?:$|[`#|>&])")
+	block := regexp.MustCompile("(?s)```sh\n.*?```|`deltaworker [^`\n]*`")
+	found := 0
+	for _, page := range append(pages, "../../README.md") {
+		text, err := os.ReadFile(page)
+		must(t, err)
+		for _, match := range call.FindAllStringSubmatch(strings.Join(block.FindAllString(string(text), -1), "\n"), -1) {
+			found++
+			root := newRoot(&app{})
+			root.InitDefaultCompletionCmd()
+			command, args, err := root.Find(strings.Fields(strings.TrimSuffix(match[1], ")")))
+			if err == nil {
+				err = command.ParseFlags(args)
+			}
+			// Prose names flags without their values, or with a word in their place.
+			if err != nil && strings.Contains(err.Error(), "unknown") {
+				t.Errorf("%s: deltaworker %s: %v", page, match[1], err)
+			}
+		}
+	}
+	if found < 50 {
+		t.Errorf("found only %d commands in the docs", found)
+	}
+}
