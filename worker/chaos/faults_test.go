@@ -1,0 +1,118 @@
+package chaos_test
+
+import (
+	"bytes"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/deltaworker/deltaworker/delta/deltatest"
+	"github.com/deltaworker/deltaworker/publish/rabbit/rabbittest"
+)
+
+type fault struct {
+	name  string
+	share int
+	cause func(*world, *rand.Rand)
+}
+
+const databaseRestart = "database restart"
+
+var faults = []fault{
+	{"SIGKILL", 8, func(w *world, random *rand.Rand) { w.replaceWorker(random, syscall.SIGKILL) }},
+	{"SIGTERM", 2, func(w *world, random *rand.Rand) { w.replaceWorker(random, syscall.SIGTERM) }},
+	{"database connections cut", 4, func(w *world, _ *rand.Rand) { w.dbProxy.Cut() }},
+	{"broker connections cut", 3, func(w *world, _ *rand.Rand) { w.brokerProxy.Cut() }},
+	{"cut after a load's COMMIT", 4, (*world).cutAfterCommit},
+	{databaseRestart, 1, func(w *world, random *rand.Rand) { w.restartDatabase(random.IntN(2) == 0) }},
+	{"broker restart", 1, (*world).restartBroker},
+	{"memory alarm", 1, (*world).memoryAlarm},
+	{"consumer timeout in mid-load", 1, (*world).outliveDelivery},
+}
+
+// deal returns n faults: one of each kind, and then each by its share.
+func (w *world) deal(random *rand.Rand, n int) []fault {
+	kinds := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.name == databaseRestart && w.restartDatabase == nil })
+	dealt := slices.Clone(kinds)
+	for len(dealt) < n {
+		var deck []fault
+		for _, f := range kinds {
+			deck = append(deck, slices.Repeat([]fault{f}, f.share)...)
+		}
+		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		dealt = append(dealt, deck...)
+	}
+	return dealt[:n]
+}
+
+func (w *world) replaceWorker(random *rand.Rand, signal syscall.Signal) {
+	i := random.IntN(len(w.fleet.workers))
+	w.fleet.stop(i, signal)
+	w.fleet.start(i)
+}
+
+// cutAfterCommit cuts until it has hit a load, and not only a relay. The sign
+// is a load that was logged as Retrying after it had succeeded.
+func (w *world) cutAfterCommit(*rand.Rand) {
+	const doubted = `SELECT COUNT(*) FROM etl.RunLog s JOIN etl.RunLog r ON r.RunId = s.RunId AND r.TableName = s.TableName
+		WHERE s.Status = 'Succeeded' AND r.Status = 'Retrying' AND r.RunLogId > s.RunLogId`
+	before := w.count(doubted)
+	rabbittest.Until(w.t, "a load whose COMMIT went unanswered", func() bool {
+		w.dbProxy.CutAfter(w.isCommit)
+		rabbittest.Until(w.t, "a COMMIT", func() bool { return !w.dbProxy.Armed() })
+		w.awaitProgress()
+		return w.count(doubted) > before
+	})
+}
+
+func (w *world) isCommit(sent []byte) bool {
+	if w.db.Engine == deltatest.Postgres {
+		return bytes.Contains(bytes.ToLower(sent), []byte("commit\x00"))
+	}
+	// A transaction manager request, whose type follows 30 bytes of headers.
+	const request, commit = 14, 7
+	return len(sent) > 30 && sent[0] == request && sent[30] == commit
+}
+
+// restartBroker keeps the workers out until the broker is as it was.
+func (w *world) restartBroker(random *rand.Rand) {
+	w.broker.run(map[bool]string{false: "stop", true: "crash"}[random.IntN(2) == 0])
+	w.brokerProxy.SetDown(true)
+	w.broker.run("start")
+	w.hurryBroker()
+	w.brokerProxy.SetDown(false)
+}
+
+func (w *world) memoryAlarm(*rand.Rand) {
+	w.broker.run("ctl", "set_vm_memory_high_watermark", "0.00001")
+	rabbittest.Until(w.t, "a blocked publisher", func() bool {
+		return strings.Contains(w.broker.run("ctl", "list_connections", "state"), "blocked")
+	})
+	w.broker.run("ctl", "set_vm_memory_high_watermark", "0.4")
+}
+
+// outliveDelivery locks a target's rows, so that its load waits in the apply
+// until the broker has taken the request back.
+func (w *world) outliveDelivery(*rand.Rand) {
+	const timedOut = "delivery acknowledgement"
+	before := w.fleet.said(timedOut)
+	w.persist(func(ctx context.Context) error {
+		tx, err := w.db.SQL.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		defer tx.Rollback()
+		if _, err := tx.ExecContext(ctx, "UPDATE dbo.customer SET val = val"); err != nil {
+			return err
+		}
+		rabbittest.Until(w.t, "a consumer timeout", func() bool { return w.fleet.said(timedOut) > before })
+		return nil
+	})
+}
+
+func (w *world) awaitProgress() {
+	before := w.subscriber.batchCount()
+	rabbittest.Until(w.t, "more batches", func() bool { return w.subscriber.batchCount() >= before+3 })
+}
