@@ -90,7 +90,7 @@ func (a *attempt) report(ctx context.Context, r events.Result, defined bool, too
 	for _, warning := range r.Warnings {
 		log.WarnContext(ctx, "table has a warning", "warning", warning)
 	}
-	attrs := []slog.Attr{slog.String("outcome", string(r.Outcome)), slog.Float64("seconds", took.Round(time.Millisecond).Seconds())}
+	attrs := []slog.Attr{slog.String("outcome", string(r.Outcome)), slog.Int64("durationMs", took.Milliseconds())}
 	if c := r.Counts; c != nil {
 		attrs = append(attrs, slog.Int64("batchNo", r.BatchNo),
 			slog.Int64("inserted", c.Inserted), slog.Int64("updated", c.Updated), slog.Int64("deleted", c.Deleted), slog.Int64("rejected", c.Rejected))

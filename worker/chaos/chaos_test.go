@@ -40,7 +40,7 @@ func (w *world) endure() {
 	random := rand.New(rand.NewPCG(*seed, 1))
 	stopFeeding := w.background(w.feed)
 	caused := map[string]int{}
-	rabbittest.Until(w.t, "the targets to fill", func() bool { return w.subscriber.batchCount() > 20*len(tables) })
+	rabbittest.Until(w.t, "the first loads", func() bool { return w.subscriber.batchCount() > 2*len(tables) })
 	for i, f := range w.deal(random, *faultCount) {
 		// A fault should strike workers that are busy again, at no particular moment.
 		w.awaitProgress()

@@ -40,7 +40,9 @@ func (w *world) hurryBroker() {
 }
 
 func newWorld(t *testing.T, db deltatest.Database) *world {
-	w := &world{t: t, db: db, broker: startBroker(t, "consumer_timeout = 5000"), requested: map[string]events.Request{}}
+	// Only the fault that is meant to should reach the consumer timeout.
+	timeout := map[string]string{deltatest.Postgres: "5000", deltatest.SQLServer: "15000"}[db.Engine]
+	w := &world{t: t, db: db, broker: startBroker(t, "consumer_timeout = "+timeout), requested: map[string]events.Request{}}
 	w.hurryBroker()
 	w.dbProxy, w.brokerProxy = rabbittest.NewProxy(t, db.URL), rabbittest.NewProxy(t, w.broker.url)
 	w.client, w.subscriber = rabbittest.Client(t, publish.Options{URL: w.broker.url}), newSubscriber(w)
