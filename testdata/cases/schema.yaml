@@ -205,7 +205,18 @@
   loads:
     - {source: [[1]], delta: [[1, 1]]}
     - {definition: {history: false}, source: [[1], [2]], error: invalid_definition, message: [history]}
-    - {setup: [DELETE FROM etl.dbo_T_Delta], delta: [[1, 2]], queries: {SELECT * FROM etl.dbo_T_Delta WHERE Id = 1: []}}
+
+- name: history-is-switched-off-once-the-batches-are-gone
+  needs: true index names in sys.indexes
+  target: [Id int NOT NULL]
+  primaryKey: [Id]
+  loads:
+    - {source: [[1]], delta: [[1, 1]]}
+    - setup: [DELETE FROM etl.dbo_T_Delta]
+      definition: {history: false}
+      source: [[1], [2]]
+      delta: [[1, 2]]
+      queries: {SELECT * FROM etl.dbo_T_Delta: [[2, 1]]}
 
 - name: history-can-be-switched-on
   target: [Id int NOT NULL]
