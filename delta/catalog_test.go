@@ -184,7 +184,7 @@ func TestCatalogKeepsOneDatabaseOpen(t *testing.T) {
 	}
 	callers.Wait()
 	byName, err := s.catalog.Database(t.Context(), "default", s.database().Name())
-	if distinct := slices.Compact(append(opened, byName)); len(distinct) != 1 || err != nil {
+	if distinct := slices.Compact(append([]*delta.Database{byName}, opened...)); len(distinct) != 1 || err != nil {
 		t.Fatalf("got %d databases, %v", len(distinct), err)
 	}
 	s.succeeds(s.catalog.Close())

@@ -222,6 +222,12 @@ func (s *survey) warnings() []string {
 	if !def.Deletes && len(def.DeleteWithin) > 0 {
 		warn("deleteWithin does nothing with deletes: false; remove one of the two")
 	}
+	for _, c := range s.Target.Columns {
+		filled := c.Nullable || c.HasDefault || c.Identity || c.Generated || strings.EqualFold(c.Name, def.SoftDelete)
+		if !filled && def.UpdateTarget && definition.Find(plan.NamesOfColumns(s.Columns), c.Name) < 0 {
+			warn("%s requires a value for %s, which is not loaded, so an insert will fail; add the column to the source, or give it a default", s.Target.Name, c.Name)
+		}
+	}
 	for _, key := range s.Target.Referrers {
 		if key.Cascades && s.deletesRows() {
 			warn("a delete from %s cascades to %s, whose changed rows reach no DeltaTable and no event; "+

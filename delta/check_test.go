@@ -37,7 +37,7 @@ func TestCheckTellsEveryProblemAtOnce(t *testing.T) {
 		s := newSite(t, db)
 		s.pair("Head")
 		s.pair("Line", "FOREIGN KEY (Val) REFERENCES dbo.Head (Id) ON DELETE CASCADE")
-		s.Create(t, "dbo.Heap", "Id int", "Val int")
+		s.Create(t, "dbo.Heap", "Id int", "Val int", "Region int NOT NULL")
 		s.config.Tables = s.save("tables.yaml", `
 tables:
   slip: {source: a, target: b, delets: false, timeout: soon}
@@ -56,7 +56,7 @@ tables:
 				"ok table head: stg.Head to dbo.Head, 2 columns, by Id",
 				"warning table head: cascades to dbo.Line",
 				"ok table upsert",
-				"ok table heap", "warning table heap: no keys",
+				"ok table heap", "warning table heap: no keys", "warning table heap: requires a value for Region",
 				`error table column: did you mean "Id"?`,
 				"error table gone: there is no table stg.Gone",
 				"ok table later", "warning table later: not-yet.csv",

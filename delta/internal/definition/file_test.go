@@ -140,13 +140,13 @@ func TestAllProblemsAreToldAtOnce(t *testing.T) {
     target: dbo.B
     keys: [Id]
     keys: [No]
-    connection: defualt
+    connection: defolt
 `)
 	want := `tables.yaml:4: table a: unknown field "tagret"; did you mean "target"?
 tables.yaml:6: table a: deletes: has no value; give one, or remove the line
 tables.yaml:5: table a: onlyNewer: needs newestBy, the column that tells which row is newer; add it, or remove onlyNewer
 tables.yaml:12: table b: "keys" is given twice; remove one
-tables.yaml:13: table b: connection: "defualt" is not under connections in the tables file; did you mean "default"?`
+tables.yaml:13: table b: connection: "defolt" is not under connections in the tables file; did you mean "default"?`
 	if err == nil || err.Error() != want || fault.Of(err).Code != events.CodeInvalidDefinition {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)
 	}
@@ -239,9 +239,12 @@ func TestNoPasswordInErrors(t *testing.T) {
 
 func TestDatabasePatterns(t *testing.T) {
 	c := Connection{Databases: []string{"client_*", "a.b", "v?", "m*", "tempdb"}}
+	if c.Allows("master ") {
+		t.Error("a trailing space, which SQL Server ignores, got a system database past the wildcard")
+	}
 	for name, want := range map[string]bool{
 		"client_a": true, "CLIENT_Å": true, "a.b": true, "v1": true, "main": true, "tempdb": true,
-		"master": false, "master ": false, "client_a;database=x": false, "client_/../x": false,
+		"master": false, "client_a;database=x": false, "client_/../x": false,
 		"clientXa": false, "the_client_a": false, "aXb": false, "v12": false, "client_a\nmaster": false, "": false,
 	} {
 		if got := c.Allows(name); got != want {

@@ -46,7 +46,7 @@ func parseYAML(text []byte) (root *yaml.Node, line int, err error) {
 			return nil, line, err
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
-			return nil, document.Line, errors.New("a second document starts here; remove the --- and put all tables under one tables:")
+			return nil, document.Line, errors.New("a second document starts here; remove the --- and keep all tables in one")
 		default:
 			root = document.Content[0]
 		}

@@ -70,7 +70,7 @@ var wrongFields = []struct {
 	{`"keys": ["A"], "softDelete": "A"`, `softDelete: "A" is a key`, false},
 	{`"keys": [], "columns": [{"name": "A", "key": true}]`, "keys: [] means no keys", false},
 	{`"columns": ["A"], "newestBy": "A"`, "the target's primary key is not assumed", false},
-	{`"columns": ["Name"], "keys": ["Nmae"]`, `keys: "Nmae" is not among columns; add it there, or did you mean "Name"?`, false},
+	{`"columns": ["Name"], "keys": ["Naam"]`, `keys: "Naam" is not among columns; add it there, or did you mean "Name"?`, false},
 	{`"columns": []`, "columns: must list at least one column", true},
 	{`"columns": [{"key": true}]`, "a column has no name", true},
 	{`"columns": [{"name": "A", "typ": "int"}]`, `columns: unknown field "typ"; did you mean "type"?`, true},
