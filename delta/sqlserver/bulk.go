@@ -21,7 +21,7 @@ func (s *server) Bulk(ctx context.Context, tx *engine.Tx, table *engine.Table, r
 	switch {
 	case s.batchedInserts:
 		return insertBatches(ctx, tx, table, rows)
-	case !slices.ContainsFunc(table.Columns, func(c engine.Column) bool { return c.Identity || carrier(c.Type) != c.Type }):
+	case !slices.ContainsFunc(table.Columns, needsLanding):
 		return bulkCopy(ctx, tx, table, rows)
 	}
 
@@ -42,6 +42,12 @@ func (s *server) Bulk(ctx context.Context, tx *engine.Tx, table *engine.Table, r
 	return count, tx.WithTimeout(0).ExecAll(ctx,
 		insertInto(table, engine.Fill("SELECT {columns} FROM {landing}", slots)),
 		engine.Fill("DROP TABLE {landing}", slots))
+}
+
+// needsLanding includes NOT NULL columns: given a NULL for one, the driver leaves
+// it out of the row, and the server reads the next column's bytes in its place.
+func needsLanding(c engine.Column) bool {
+	return !c.Nullable || c.Identity || carrier(c.Type) != c.Type
 }
 
 func insertInto(table *engine.Table, query engine.SQL) engine.SQL {
@@ -107,7 +113,13 @@ func bulkValue(kind record.Kind, v record.Value) (any, error) {
 		var id mssql.UniqueIdentifier // which knows the server's order of bytes
 		err := id.Scan(v.Text)
 		return id, err
-	default:
-		return parameter(kind, v), nil
+	case record.Integer:
+		return v.Int, nil
+	case record.Float:
+		return v.Float, nil
+	case record.Binary:
+		return v.Bytes, nil
+	default: // decimals too: the driver would store the integer 5 in a decimal(38,4) as 0.0005
+		return v.Text, nil
 	}
 }

@@ -2,6 +2,9 @@ package sqlserver
 
 import (
 	"context"
+	"database/sql"
+
+	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
@@ -41,25 +44,25 @@ func insertValues(table *engine.Table, count int) engine.SQL {
 	return insertInto(table, "VALUES "+engine.Join(tuples, ",\n"))
 }
 
-// parameter is a value as a statement's argument. A decimal goes as text:
-// the driver would store the integer 5 in a decimal(38,4) as 0.0005.
+// parameter is a value as a statement's argument. A NULL has a type too, which Babelfish insists on.
 func parameter(kind record.Kind, v record.Value) any {
-	switch {
-	case v.Null && kind == record.Binary:
-		return []byte(nil)
-	case v.Null:
-		return nil
-	}
 	switch kind {
 	case record.Bool, record.Integer:
-		return v.Int
+		return sql.NullInt64{Int64: v.Int, Valid: !v.Null}
 	case record.Float:
-		return v.Float
-	case record.Date, record.Time, record.Timestamp, record.Instant:
-		return string(engine.AppendTime(nil, kind, v.Time))
+		return sql.NullFloat64{Float64: v.Float, Valid: !v.Null}
 	case record.Binary:
+		if v.Null {
+			return []byte(nil)
+		}
 		return v.Bytes
+	case record.Date, record.Time, record.Timestamp, record.Instant:
+		v.Text = string(engine.AppendTime(nil, kind, v.Time))
 	default:
-		return v.Text
 	}
+	if v.Null {
+		return sql.NullString{}
+	}
+	// A plain string is declared with its length, and each batch would be compiled anew.
+	return mssql.NVarCharMax(v.Text)
 }

@@ -47,13 +47,13 @@ func findLayout(t *text, o Options) (layout, error) {
 	}
 
 	// Names that are expected overrule the shape, which a title or a lone column can mislead.
-	// They never move a header that has some of them further down, which could skip rows.
+	// A header that has some of them gives way only to a row above it, or to one with nothing else.
 	found := best.expected(o.Expected)
 	for _, l := range slices.Backward(layouts) {
 		for l.header = range l.rows {
 			n := l.expected(o.Expected)
 			convincing := n > 1 || n == len(o.Expected) && len(l.rows[l.header].cells) == n
-			if convincing && n > found && (found == 0 || l.headerLine() <= best.headerLine()) {
+			if convincing && n > found && (found == 0 || l.headerLine() <= best.headerLine() || n == countNames(l.rows[l.header].cells)) {
 				best, found = l, n
 			}
 		}
