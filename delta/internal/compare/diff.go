@@ -77,19 +77,15 @@ func (c *Comparison) mustGroup(ctx context.Context) (bool, error) {
 	return false, nil
 }
 
-func (c *Comparison) diffRows(ctx context.Context) (err error) {
+func (c *Comparison) diffRows(ctx context.Context) error {
 	p := c.Plan
-	if err := c.Session.Exec(ctx, p.Diff(c.found)); err != nil {
+	if err := c.Session.ExecAll(ctx, p.Diff(c.found)...); err != nil {
 		return err
 	}
-	switch {
-	case c.unsifted:
-		err = c.siftIfNeeded(ctx)
-	case p.Definition.Deletes && !p.DiffFindsDeletes():
-		err = c.findDeletes(ctx)
-	}
-	if err != nil {
-		return err
+	if c.unsifted {
+		if err := c.siftIfNeeded(ctx); err != nil {
+			return err
+		}
 	}
 	return c.Session.ExecAll(ctx, p.Searchable()...)
 }
@@ -121,15 +117,6 @@ func (c *Comparison) siftIfNeeded(ctx context.Context) error {
 		return err
 	}
 	return c.Session.ExecAll(ctx, c.Plan.RedoOddKeys()...)
-}
-
-func (c *Comparison) findDeletes(ctx context.Context) error {
-	if len(c.Plan.Definition.DeleteWithin) == 0 {
-		if none, err := c.balanced(ctx); none || err != nil {
-			return err
-		}
-	}
-	return c.Session.Exec(ctx, c.Plan.FindDeletes(c.found))
 }
 
 func (c *Comparison) diffGroups(ctx context.Context) error {

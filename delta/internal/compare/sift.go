@@ -54,10 +54,10 @@ func (c *Comparison) sift(ctx context.Context) error {
 		if err := c.rejectKeyless(ctx); err != nil {
 			return err
 		}
-		// Most sources have no duplicates, and a full join with a unique target
-		// shows as much at no cost. Bad rows and held keys cannot wait for that.
+		// Most sources have no duplicates, and comparing with the whole of a unique
+		// target shows as much at no cost. Bad rows and held keys cannot wait for that.
 		onlyKeyless := c.Counts.Rejected == c.faulty && c.copied.rows == 0
-		c.unsifted = onlyKeyless && p.TargetUnique && !p.SourceUnique && p.DiffFindsDeletes()
+		c.unsifted = onlyKeyless && p.TargetUnique && !p.SourceUnique && p.FindsEveryDelete()
 	}
 	if len(p.Keys) > 0 && !c.unsifted {
 		if err := c.judgeOddKeys(ctx); err != nil {

@@ -100,17 +100,26 @@ func (p *Plan) targetRows() engine.SQL {
 }
 
 // Diff finds the differences where no key repeats.
-func (p *Plan) Diff(found Found) engine.SQL {
-	statement := p.diff(p.usable(found), p.DiffFindsDeletes())
+func (p *Plan) Diff(found Found) []engine.SQL {
+	switch {
+	case !p.Definition.Deletes:
+		return with(p.diff(p.usable(found), false))
+	case !p.FindsEveryDelete() || p.grammar.SlowFullJoin:
+		return with(p.diff(p.usable(found), false), p.findDeletes(found))
+	}
+	statement := p.diff(p.usable(found), true)
 	// Numbers and dates sort quickly, and the target's index has one side in order already.
 	sortsQuickly := !slices.ContainsFunc(p.Keys, func(c *Column) bool {
 		return !slices.Contains([]record.Kind{record.Integer, record.Date, record.Timestamp}, c.target.Type.Kind) || c.target.Nullable
 	})
-	if p.grammar.MergeJoin != "" && p.DiffFindsDeletes() && p.TargetUnique && sortsQuickly && !found.Aside {
-		return engine.Fill(p.grammar.MergeJoin, engine.Slots{"statement": statement})
+	if p.grammar.MergeJoin != "" && p.TargetUnique && sortsQuickly && !found.Aside {
+		statement = engine.Fill(p.grammar.MergeJoin, engine.Slots{"statement": statement})
 	}
-	return statement
+	return with(statement)
 }
+
+// FindsEveryDelete is true when [Plan.Diff] accounts for each live row of the target.
+func (p *Plan) FindsEveryDelete() bool { return p.Definition.Deletes && len(p.within) == 0 }
 
 // RedoOddKeys mends a [Plan.Diff] that ran before the odd keys' rows were set aside.
 func (p *Plan) RedoOddKeys() []engine.SQL {
@@ -162,12 +171,6 @@ func (p *Plan) diff(source engine.SQL, withDeletes bool) engine.SQL {
 		  {where}`, engine.Slots{
 		"columns": list(row, with(action), old), "source": source, "join": join, "target": p.targetRows(), "match": p.sameKey("t", "s"), "where": where,
 	})
-}
-
-// DiffFindsDeletes is true when [Plan.Diff] finds the deletes in the same pass.
-// If not, and deletes are wanted, [Plan.FindDeletes] does.
-func (p *Plan) DiffFindsDeletes() bool {
-	return p.Definition.Deletes && len(p.within) == 0 && !p.grammar.SlowFullJoin
 }
 
 // changed is the condition that the source row s should update the target row t.
@@ -227,25 +230,29 @@ func (p *Plan) Scope(found Found) (Fill, bool) {
 	return Fill{scope, append(with(fill), p.searchable(scope, p.within)...)}, true
 }
 
-// FindDeletes adds the target rows that have lost their key.
-func (p *Plan) FindDeletes(found Found) engine.SQL {
-	// A join and not NOT EXISTS, for which SQLite would search the source once for each row.
+// findDeletes adds the target rows that have lost their key.
+func (p *Plan) findDeletes(found Found) engine.SQL {
+	// Not NOT EXISTS, for which SQLite would search the source once for each row.
 	return p.insert(p.Differences(), `
 		SELECT
 		  {columns}
-		FROM {target}
-		LEFT JOIN (
-		  SELECT DISTINCT {keys}, 1 AS __dw_here
+		FROM (
+		  SELECT {targetKeys}
+		  FROM {target}
+		  {deletable}
+		  EXCEPT
+		  SELECT {sourceKeys}
 		  FROM {source} AS s
-		) AS s
-		  ON {match}
-		{where}`, engine.Slots{
-		"columns": list(values("t", p.Columns), with(engine.Int(Delete)), p.noOld()),
-		"target":  p.targetRows(),
-		"keys":    list(named(p.keys("s", p.Keys), p.Keys)),
-		"source":  p.usable(found),
-		"match":   p.match(p.Keys, values("s", p.Keys), p.keys("t", p.Keys)),
-		"where":   engine.Where(append(with("s.__dw_here IS NULL"), p.deletable()...)...),
+		) AS lost
+		JOIN {target}
+		  ON {match}`, engine.Slots{
+		"columns":    list(values("t", p.Columns), with(engine.Int(Delete)), p.noOld()),
+		"targetKeys": list(named(p.keys("t", p.Keys), p.Keys)),
+		"target":     p.targetRows(),
+		"deletable":  engine.Where(p.deletable()...),
+		"sourceKeys": list(p.keys("s", p.Keys)),
+		"source":     p.usable(found),
+		"match":      p.match(p.Keys, p.keys("t", p.Keys), values("lost", p.Keys)),
 	})
 }
 
