@@ -280,10 +280,8 @@ func statements(p *plan.Plan, grouped bool) []section {
 	switch {
 	case grouped:
 		compare = slices.Concat(compare, fill(p.ChangedGroups(found)), p.DiffGroups(found))
-	case p.Definition.Deletes && !p.DiffFindsDeletes():
-		compare = append(compare, p.Diff(found), p.FindDeletes(found))
 	default:
-		compare = append(compare, p.Diff(found))
+		compare = append(compare, p.Diff(found)...)
 	}
 	add("Compare", compare...)
 	if found.Aside && p.Definition.Deletes {

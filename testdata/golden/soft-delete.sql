@@ -231,9 +231,16 @@ WHERE
 INSERT INTO #dw_diff
 SELECT
   t.[Id], t.[Company], 4
-FROM [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
-LEFT JOIN (
-  SELECT DISTINCT s.[Id] AS [Id], 1 AS __dw_here
+FROM (
+  SELECT t.[Id] AS [Id]
+  FROM [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  WHERE NOT t.[DeletedAt] IS NOT NULL
+    AND EXISTS (
+    SELECT 1 FROM #dw_scope AS k
+    WHERE COALESCE(k.[Company], '') = COALESCE(t.[Company], '')
+    AND CASE WHEN k.[Company] IS NULL THEN 1 ELSE 0 END = CASE WHEN t.[Company] IS NULL THEN 1 ELSE 0 END)
+  EXCEPT
+  SELECT s.[Id]
   FROM (
     SELECT
       s.[Id], s.[Company]
@@ -256,14 +263,9 @@ LEFT JOIN (
     FROM #dw_aside AS s
     WHERE s.__dw_verdict = 1
   ) AS s
-) AS s
-  ON s.[Id] = t.[Id]
-WHERE s.__dw_here IS NULL
-  AND NOT t.[DeletedAt] IS NOT NULL
-  AND EXISTS (
-  SELECT 1 FROM #dw_scope AS k
-  WHERE COALESCE(k.[Company], '') = COALESCE(t.[Company], '')
-  AND CASE WHEN k.[Company] IS NULL THEN 1 ELSE 0 END = CASE WHEN t.[Company] IS NULL THEN 1 ELSE 0 END);
+) AS lost
+JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = lost.[Id];
 
 -- Take back the deletes that rejects would cause
 
