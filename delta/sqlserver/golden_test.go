@@ -284,6 +284,10 @@ func statements(p *plan.Plan, grouped bool) []section {
 		compare = append(compare, p.Diff(found)...)
 	}
 	add("Compare", compare...)
+	if !grouped && p.TargetUnique && p.DiffFindsDeletes() {
+		add("If the comparison ran first, on trust that there are no duplicates: check that, and mend it",
+			append([]engine.SQL{p.NewKeyRepeats()}, p.RedoOddKeys()...)...)
+	}
 	if found.Aside && p.Definition.Deletes {
 		add("Take back the deletes that rejects would cause", slices.Concat(p.HoldRejected(false), p.SuspendDeletes())...)
 	}

@@ -334,3 +334,24 @@
     - {source: [[2, 1]], delta: [[4, 1, 1]], after: [[2, 1]]}
     - {definition: {keys: [Region]}, source: [[1, 1], [2, 2]], delta: [[1, 1, 1], [2, 2, 2]]}
     - {source: [[1, 3], [2, 2]], delta: [[2, 1, 3]], after: [[1, 3], [2, 2]]}
+
+- name: a-duplicate-is-not-hidden-by-a-delete-or-an-insert
+  target: [Id int NOT NULL, Qty int]
+  primaryKey: [Id]
+  rows: [[1, 1], [2, 2], [3, 3]]
+  loads:
+    - {source: [[1, 1], [1, 9], [2, 2]], error: duplicate_key}
+    - {source: [[1, 1], [2, 2], [4, 4], [4, 9]], error: duplicate_key}
+    - {source: [[1, 1], [1, 1], [2, 2]], delta: [[4, 3, 3]], counts: {duplicates: 1, unchanged: 2}}
+    - {source: [[1, 5], [1, 5], [null, 2], [4, 4], [4, 4]], delta: [[2, 1, 5], [4, 2, 2], [1, 4, 4]], counts: {duplicates: 2, rejected: 1}}
+
+- name: a-duplicate-is-not-hidden-by-a-soft-deleted-row
+  target: [Id int NOT NULL, Version int, Gone bit]
+  source: [Id int, Version int]
+  primaryKey: [Id]
+  rows: [[1, 1, 0], [2, 1, 0], [3, 1, 1], [4, 1, 1]]
+  definition: {softDelete: Gone, newestBy: Version}
+  loads:
+    - {source: [[1, 1], [1, 0]], delta: [[4, 2, 1]], counts: {duplicates: 1, unchanged: 1}}
+    - {source: [[1, 1], [3, 2], [3, 3]], delta: [[1, 3, 3]], counts: {duplicates: 1}}
+    - {source: [[1, 1], [1, 2], [4, 1]], delta: [[2, 1, 2], [4, 3, 3], [1, 4, 1]], after: [[1, 2, 0], [2, 1, 1], [3, 3, 1], [4, 1, 0]]}

@@ -174,6 +174,47 @@ WHERE
     AND (s.[Name] COLLATE Latin1_General_CI_AI = t.[Name] COLLATE Latin1_General_CI_AI OR s.[Name] IS NULL AND t.[Name] IS NULL)
   THEN 0 ELSE 1 END = 1;
 
+-- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
+
+SELECT TOP (1)
+LEFT(CAST(g.[Code] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    d.[Code] AS [Code]
+  FROM #dw_diff AS d
+  WHERE d.__dw_action IN (1, 3)
+  GROUP BY d.[Code]
+  HAVING COUNT(*) > 1
+) AS g
+ORDER BY g.[Code];
+
+DELETE w
+FROM #dw_diff AS w
+WHERE EXISTS (
+  SELECT 1 FROM #dw_odd AS k
+  WHERE k.[Code] = w.[Code]);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[Code], s.[Name], CASE
+    WHEN t.[Code] IS NULL THEN 1
+    ELSE 2
+  END
+FROM (
+  SELECT
+    s.[Code], s.[Name]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 1
+) AS s
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Code] = s.[Code]
+WHERE
+  t.[Code] IS NULL
+  OR CASE WHEN
+    CAST(s.[Code] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Code] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Code]) = DATALENGTH(t.[Code])
+    AND (s.[Name] COLLATE Latin1_General_CI_AI = t.[Name] COLLATE Latin1_General_CI_AI OR s.[Name] IS NULL AND t.[Name] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
 -- Take back the deletes that rejects would cause
 
 DELETE w

@@ -179,6 +179,47 @@ WHERE
     AND (s.[Born] = t.[Born] OR s.[Born] IS NULL AND t.[Born] IS NULL)
   THEN 0 ELSE 1 END = 1;
 
+-- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
+
+SELECT TOP (1)
+LEFT(CAST(CAST(g.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    d.[Id] AS [Id]
+  FROM #dw_diff AS d
+  WHERE d.__dw_action IN (1, 3)
+  GROUP BY d.[Id]
+  HAVING COUNT(*) > 1
+) AS g
+ORDER BY g.[Id];
+
+DELETE w
+FROM #dw_diff AS w
+WHERE EXISTS (
+  SELECT 1 FROM #dw_odd AS k
+  WHERE k.[Id] = w.[Id]);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[Id], s.[Price], s.[Born], CASE
+    WHEN t.[Id] IS NULL THEN 1
+    ELSE 2
+  END
+FROM (
+  SELECT
+    s.[Id], s.[Price], s.[Born]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 1
+) AS s
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  t.[Id] IS NULL
+  OR CASE WHEN
+    (s.[Price] = t.[Price] OR s.[Price] IS NULL AND t.[Price] IS NULL)
+    AND (s.[Born] = t.[Born] OR s.[Born] IS NULL AND t.[Born] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
 -- Take back the deletes that rejects would cause
 
 DELETE w

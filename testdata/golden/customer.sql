@@ -283,6 +283,56 @@ WHERE
     AND s.[ModifiedDate] = t.[ModifiedDate]
   THEN 0 ELSE 1 END = 1;
 
+-- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
+
+SELECT TOP (1)
+LEFT(CAST(CAST(g.[CustomerID] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    d.[CustomerID] AS [CustomerID]
+  FROM #dw_diff AS d
+  WHERE d.__dw_action IN (1, 3)
+  GROUP BY d.[CustomerID]
+  HAVING COUNT(*) > 1
+) AS g
+ORDER BY g.[CustomerID];
+
+DELETE w
+FROM #dw_diff AS w
+WHERE EXISTS (
+  SELECT 1 FROM #dw_odd AS k
+  WHERE k.[CustomerID] = w.[CustomerID]);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[CustomerID],
+  s.[FirstName],
+  s.[LastName],
+  s.[EmailAddress],
+  s.[CompanyName],
+  s.[ModifiedDate],
+  CASE
+    WHEN t.[CustomerID] IS NULL THEN 1
+    ELSE 2
+  END
+FROM (
+  SELECT
+    s.[CustomerID], s.[FirstName], s.[LastName], s.[EmailAddress], s.[CompanyName], s.[ModifiedDate]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 1
+) AS s
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[CustomerID] = s.[CustomerID]
+WHERE
+  t.[CustomerID] IS NULL
+  OR CASE WHEN
+    s.[FirstName] COLLATE Latin1_General_100_BIN2 = t.[FirstName] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[FirstName]) = DATALENGTH(t.[FirstName])
+    AND s.[LastName] COLLATE Latin1_General_100_BIN2 = t.[LastName] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[LastName]) = DATALENGTH(t.[LastName])
+    AND (s.[EmailAddress] COLLATE Latin1_General_100_BIN2 = t.[EmailAddress] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[EmailAddress]) = DATALENGTH(t.[EmailAddress]) OR s.[EmailAddress] IS NULL AND t.[EmailAddress] IS NULL)
+    AND (s.[CompanyName] COLLATE Latin1_General_100_BIN2 = t.[CompanyName] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[CompanyName]) = DATALENGTH(t.[CompanyName]) OR s.[CompanyName] IS NULL AND t.[CompanyName] IS NULL)
+    AND s.[ModifiedDate] = t.[ModifiedDate]
+  THEN 0 ELSE 1 END = 1;
+
 -- Take back the deletes that rejects would cause
 
 DELETE w

@@ -191,6 +191,47 @@ WHERE
     AND (CAST(s.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Colour]) = DATALENGTH(t.[Colour]) OR s.[Colour] IS NULL AND t.[Colour] IS NULL)
   THEN 0 ELSE 1 END = 1;
 
+-- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
+
+SELECT TOP (1)
+LEFT(CAST(CAST(g.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    d.[Id] AS [Id]
+  FROM #dw_diff AS d
+  WHERE d.__dw_action IN (1, 3)
+  GROUP BY d.[Id]
+  HAVING COUNT(*) > 1
+) AS g
+ORDER BY g.[Id];
+
+DELETE w
+FROM #dw_diff AS w
+WHERE EXISTS (
+  SELECT 1 FROM #dw_odd AS k
+  WHERE k.[Id] = w.[Id]);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[Id], s.[Name], s.[Colour], CASE
+    WHEN t.[Id] IS NULL THEN 1
+    ELSE 2
+  END
+FROM (
+  SELECT
+    s.[Id], s.[Name], s.[Colour]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 1
+) AS s
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  t.[Id] IS NULL
+  OR CASE WHEN
+    (s.[Name] COLLATE Latin1_General_100_BIN2 = t.[Name] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Name]) = DATALENGTH(t.[Name]) OR s.[Name] IS NULL AND t.[Name] IS NULL)
+    AND (CAST(s.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Colour]) = DATALENGTH(t.[Colour]) OR s.[Colour] IS NULL AND t.[Colour] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
 -- Take back the deletes that rejects would cause
 
 DELETE w

@@ -279,6 +279,56 @@ WHERE
     AND (CAST(s.[a]]b] AS varbinary(max)) = CAST(t.[a]]b] AS varbinary(max)) AND DATALENGTH(CAST(s.[a]]b] AS varbinary(max))) = DATALENGTH(CAST(t.[a]]b] AS varbinary(max))) OR s.[a]]b] IS NULL AND t.[a]]b] IS NULL)
   THEN 0 ELSE 1 END = 1;
 
+-- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
+
+SELECT TOP (1)
+LEFT(CAST(CAST(g.[Node] AS nvarchar(max)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+FROM (
+  SELECT
+    d.[Node] AS [Node]
+  FROM #dw_diff AS d
+  WHERE d.__dw_action IN (1, 3)
+  GROUP BY d.[Node]
+  HAVING COUNT(*) > 1
+) AS g
+ORDER BY g.[Node];
+
+DELETE w
+FROM #dw_diff AS w
+WHERE EXISTS (
+  SELECT 1 FROM #dw_odd AS k
+  WHERE k.[Node] = w.[Node]);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[Node],
+  s.[Shape],
+  s.[Place],
+  s.[Any],
+  s.[Seen],
+  s.[a]]b],
+  CASE
+    WHEN t.[Node] IS NULL THEN 1
+    ELSE 2
+  END
+FROM (
+  SELECT
+    s.[Node], s.[Shape], s.[Place], s.[Any], s.[Seen], s.[a]]b]
+  FROM #dw_aside AS s
+  WHERE s.__dw_verdict = 1
+) AS s
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Node] = s.[Node]
+WHERE
+  t.[Node] IS NULL
+  OR CASE WHEN
+    (CAST(s.[Shape] AS varbinary(max)) = CAST(t.[Shape] AS varbinary(max)) AND DATALENGTH(CAST(s.[Shape] AS varbinary(max))) = DATALENGTH(CAST(t.[Shape] AS varbinary(max))) OR s.[Shape] IS NULL AND t.[Shape] IS NULL)
+    AND (CAST(s.[Place] AS varbinary(max)) = CAST(t.[Place] AS varbinary(max)) AND DATALENGTH(CAST(s.[Place] AS varbinary(max))) = DATALENGTH(CAST(t.[Place] AS varbinary(max))) OR s.[Place] IS NULL AND t.[Place] IS NULL)
+    AND (s.[Any] = t.[Any] AND DATALENGTH(s.[Any]) = DATALENGTH(t.[Any]) AND CAST(SQL_VARIANT_PROPERTY(s.[Any], 'BaseType') AS nvarchar(128)) = CAST(SQL_VARIANT_PROPERTY(t.[Any], 'BaseType') AS nvarchar(128)) AND CAST(s.[Any] AS nvarchar(4000)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Any] AS nvarchar(4000)) COLLATE Latin1_General_100_BIN2 OR s.[Any] IS NULL AND t.[Any] IS NULL)
+    AND (s.[Seen] = t.[Seen] AND DATEPART(tzoffset, s.[Seen]) = DATEPART(tzoffset, t.[Seen]) OR s.[Seen] IS NULL AND t.[Seen] IS NULL)
+    AND (CAST(s.[a]]b] AS varbinary(max)) = CAST(t.[a]]b] AS varbinary(max)) AND DATALENGTH(CAST(s.[a]]b] AS varbinary(max))) = DATALENGTH(CAST(t.[a]]b] AS varbinary(max))) OR s.[a]]b] IS NULL AND t.[a]]b] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
 -- Take back the deletes that rejects would cause
 
 DELETE w

@@ -64,20 +64,20 @@ conversions:
   - {from: nvarchar(9), to: bit, gives: {"'0'": 0, "'1'": 1, "'true'": 1, "'FALSE'": 0}, rejects: ["''", "'2'", "'maybe'"]}
   - {from: "decimal(18,4)", to: "decimal(4,2)", gives: {1.005: 1.01, -1.005: -1.01, 99.9949: 99.99}, rejects: [99.995, -100]}
   - {from: "decimal(4,3)", to: "decimal(3,2)", gives: {9.994: 9.99}, rejects: [9.995]}
-  - {from: nvarchar(50), to: "decimal(4,2)", gives: {"'1.005'": 1.01, "'-7'": -7.00}, rejects: ["''", "'100'", "'99.995'", "'1,5'", "'x'"]}
+  - {from: nvarchar(50), to: "decimal(4,2)", gives: {"'1.005'": 1.01, "'-7'": -7.00}, rejects: ["''", "'100'", "'99.995'", "'1,5'", "'x'"], needs: a sound TRY_CAST of text to decimal}
   - {from: float, to: "decimal(9,2)", gives: {0.1E0: 0.10, 1.256E0: 1.26}, rejects: [1E7, 1.79E308]}
   - {from: "decimal(38,6)", to: smallmoney, gives: {1.00005: 1.0001}, rejects: [214748.3648]}
-  - {from: nvarchar(50), to: money, gives: {"'1.5'": 1.5000}, rejects: ["''", "'x'", "'1,5'"]}
+  - {from: nvarchar(50), to: money, gives: {"'1.5'": 1.5000}, rejects: ["''", "'x'", "'1,5'"], needs: a sound TRY_CAST of text to decimal}
   - {from: float, to: real, gives: {0.5E0: 0.5, 0.1E0: 0.10000000149011612}, rejects: [1E39]}
   - {from: nvarchar(50), to: float, gives: {"'1.5e3'": 1500, "'0.1'": 0.1}, rejects: ["''", "'x'", "'1e999'"]}
   - {from: nvarchar(50), to: date, gives: {"'2026-03-01'": 2026-03-01, "'20260301'": 2026-03-01}, rejects: ["''", "' '", "'2026-02-30'", "'soon'"]}
   - {from: nvarchar(50), to: datetime, gives: {"'2026-03-01 08:15:00'": "2026-03-01 08:15:00"}, rejects: ["''", "'1752-12-31'"]}
-  - {from: datetime2(6), to: datetime, gives: {"'2026-03-01 08:15:00.500400'": "2026-03-01 08:15:00.5"}, rejects: ["'1752-12-31'"]}
+  - {from: datetime2(6), to: datetime, gives: {"'2026-03-01 08:15:00.500400'": "2026-03-01 08:15:00.5"}, rejects: ["'1752-12-31'"], needs: a sound TRY_CAST of datetime2 to datetime}
   - {from: datetime2(6), to: datetime2(0), gives: {"'2026-03-01 08:15:00.6'": "2026-03-01 08:15:01"}}
   - {from: datetime, to: datetime2(3), gives: {"'2026-03-01T08:15:00.003'": "2026-03-01 08:15:00.003"}}
   - {from: datetime2(0), to: smalldatetime, gives: {"'2026-03-01 08:15:31'": "2026-03-01 08:16:00"}, rejects: ["'1899-12-31'", "'2080-01-01'"]}
   - {from: date, to: datetime2(0), gives: {"'2026-03-01'": "2026-03-01 00:00:00"}}
-  - {from: nvarchar(50), to: datetimeoffset(0), gives: {"'2026-03-01 08:15:00 +01:00'": "2026-03-01 08:15:00+01:00"}, rejects: ["''", "'x'"]}
+  - {from: nvarchar(50), to: datetimeoffset(0), gives: {"'2026-03-01 08:15:00 +01:00'": "2026-03-01 08:15:00+01:00"}, rejects: ["''", "'x'"], needs: a sound TRY_CAST of text to datetimeoffset}
   - from: nvarchar(50)
     to: uniqueidentifier
     gives: {"'6F9619FF-8B86-D011-B42D-00C04FC964FF'": 6f9619ff-8b86-d011-b42d-00c04fc964ff}
@@ -90,6 +90,6 @@ conversions:
   - {from: int, to: varchar(3), gives: {-12: "-12"}, rejects: [1234]}
   - {from: "decimal(9,2)", to: nvarchar(4), gives: {1.5: "1.50"}, rejects: [12.5]}
   - {from: varbinary(9), to: varbinary(2), gives: {"0x0102": "0x0102"}, rejects: ["0x010203", "0x010200"]}
-  - {from: varbinary(9), to: binary(2), gives: {"0x01": "0x0100"}, rejects: ["0x010203"]}
+  - {from: varbinary(9), to: binary(2), gives: {"0x01": "0x0100"}, rejects: ["0x010203"], needs: a sound CAST to a longer binary}
   - {from: ntext, to: nvarchar(3), gives: {"N'abc'": abc}, rejects: ["N'abcd'"]}
   - {from: nvarchar(max), to: xml, gives: {"N'<a>1</a>'": <a>1</a>}, rejects: ["N'<a>'"]}
