@@ -41,7 +41,7 @@ func TestFromTablesToLoadsAndBack(t *testing.T) {
 		sh.run(1, "plan", "customer").prints("would fail: delete_guard")
 		sh.run(1, "run", "customer", "--run-id", "wednesday")
 		sh.run(0, "runs").prints("tuesday customer Succeeded 2 3 0 2 1 1", "monday")
-		sh.run(0, "runs", "--failed").prints("wednesday customer Failed", "force").hides("monday")
+		sh.run(0, "runs", "--failed").prints("wednesday customer Failed delete_guard compare:", "force").hides("monday")
 		equal(t, lines[listedRun](sh.run(0, "runs", "customer", "--limit", "1", "--json"))[0].RunID, "wednesday")
 	})
 }

@@ -67,13 +67,13 @@ func (a *app) runs(ctx context.Context, at place, filter delta.RunFilter) error 
 	}
 	databases, unread := at.databases(ctx, catalog)
 	var runs []listedRun
-	var counted bool
+	var counted, coded, copied bool
 	for _, db := range databases {
 		some, err := db.Runs(ctx, filter)
 		unread = errors.Join(unread, err)
 		for _, run := range some {
 			runs = append(runs, listedRun{run, origin{db.Connection(), db.Name()}})
-			counted = counted || run.RowsCopied != nil
+			counted, coded, copied = counted || run.RowsCopied != nil, coded || run.ErrorCode != "", copied || run.File != ""
 		}
 	}
 	runs = newest(runs, filter.Limit, func(r listedRun) time.Time { return r.LoggedAt })
@@ -81,17 +81,18 @@ func (a *app) runs(ctx context.Context, at place, filter delta.RunFilter) error 
 		a.note("No such runs in the RunLog.")
 	}
 	// A list of failures has no counts, and needs the room for its messages.
-	header := []string{"LOGGED", "RUN", headerIf(len(databases) > 1, "DATABASE"), "TABLE", "STATUS"}
+	header := []string{"LOGGED", "RUN", headerIf(len(databases) > 1, "DATABASE"), "TABLE", headerIf(copied, "FILE"), "STATUS"}
 	for _, count := range []string{"BATCH", "SOURCE", "INSERTED", "UPDATED", "DELETED", "REJECTED", "SECONDS"} {
 		header = append(header, headerIf(counted, count))
 	}
-	return cmp.Or(list(a, runs, append(header, "MESSAGE"), func(r listedRun) []string {
+	return cmp.Or(list(a, runs, append(header, headerIf(coded, "CODE"), "MESSAGE"), func(r listedRun) []string {
 		seconds := ""
 		if r.DurationMs != nil {
 			seconds = strconv.FormatFloat(float64(*r.DurationMs)/1000, 'f', 1, 64)
 		}
-		return []string{showTime(r.LoggedAt), r.RunID, where(r.Connection, r.Database), r.Table, r.Status, display.Number(r.BatchNo),
-			display.Number(r.RowsCopied), display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted), display.Number(r.Rejected), seconds, r.Message}
+		return []string{showTime(r.LoggedAt), r.RunID, where(r.Connection, r.Database), r.Table, r.File, r.Status, display.Number(r.BatchNo),
+			display.Number(r.RowsCopied), display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted), display.Number(r.Rejected), seconds,
+			r.ErrorCode, r.Message}
 	}), unread)
 }
 

@@ -22,7 +22,7 @@ func expect(t *testing.T, got, want string) {
 func TestControlCharactersAreEscaped(t *testing.T) {
 	const text = "ø\x1b[0m\r\n\t\u009b\u202e\u2028\x7f"
 	expect(t, Line(text+"\xff"), `ø\x1b[0m\r\n\t\u009b\u202e\u2028\x7f`+"\uFFFD")
-	expect(t, Lines("a\n\tb\r"), "a\n\tb\\r")
+	expect(t, Lines("a\r\n\tb\r"), "a\n\tb\\r")
 
 	var line strings.Builder
 	var back string

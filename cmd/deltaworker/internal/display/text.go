@@ -26,7 +26,7 @@ func unsafe(r rune) bool {
 func Line(text string) string { return escape(text, "") }
 
 // Lines is like [Line] but keeps line breaks and tabs.
-func Lines(text string) string { return escape(text, "\n\t") }
+func Lines(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t") }
 
 func escape(text, keep string) string {
 	var safe strings.Builder
