@@ -130,12 +130,11 @@ func (t *tables) runBulkLoad(path string) sample {
 // bulkCopy does as bcp would: it parses the file and sends it by TDS bulk copy, checking nothing.
 func (t *tables) bulkCopy(file io.Reader) {
 	in := csv.NewReader(file)
-	_, err := in.Read()
+	header, err := in.Read()
 	t.must(err)
-	columns := t.db.Rows(t, "SELECT name FROM sys.columns WHERE object_id = OBJECT_ID('stg.Customer') ORDER BY column_id")
 	tx, err := t.db.SQL.BeginTx(t.Context(), nil)
 	t.must(err)
-	statement, err := tx.PrepareContext(t.Context(), mssql.CopyIn("stg.Customer", mssql.BulkOptions{Tablock: true}, slices.Concat(columns...)...))
+	statement, err := tx.PrepareContext(t.Context(), mssql.CopyIn("stg.Customer", mssql.BulkOptions{Tablock: true}, header...))
 	t.must(err)
 	defer statement.Close()
 	for {
