@@ -18,7 +18,8 @@ type dataset struct {
 	progress func(Progress)
 
 	columns []record.Field
-	// found is how the first file is written.
+	// first is the first file that is not empty, and found how it is written.
+	first string
 	found format.Found
 	// expected is the names given to Expect.
 	expected []string
@@ -52,6 +53,7 @@ func (d *dataset) findColumns(ctx context.Context, expected []string) error {
 	if err := errors.Join(c.bind(), c.checkComplete()); err != nil {
 		return err
 	}
+	d.first = store.Printable(c.file.Name)
 	d.columns = slices.DeleteFunc(c.columns, func(column record.Field) bool { return column.Name == "" })
 	return nil
 }
@@ -63,6 +65,8 @@ func (d *dataset) Expect(ctx context.Context, names []string) error {
 	}
 	return d.findColumns(ctx, names)
 }
+
+func (d *dataset) First() string { return d.first }
 
 func (d *dataset) Columns() []record.Field { return d.columns }
 

@@ -30,6 +30,8 @@ type Dataset interface {
 	// Expect tells what the staging columns are called, which settles a doubt
 	// about which row is the header. It may change Columns.
 	Expect(ctx context.Context, names []string) error
+	// First names the file that Columns come from, for messages.
+	First() string
 	// Columns lists the first file's columns and those of name=value folders,
 	// under the names that copy.map gives them. Text formats have only Text.
 	Columns() []Field

@@ -11,6 +11,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
 	"github.com/deltaworker/deltaworker/events"
@@ -88,6 +89,7 @@ func TestFaults(t *testing.T) {
 		{path: path + "?sig=secret", status: http.StatusForbidden, want: events.CodePermission},
 		{path: path + "?sig=secret", status: http.StatusNotFound, want: events.CodeBadFile},
 		{path: path, azure: entra(errors.New("no route")), want: events.CodeUnavailable},
+		{path: path, azure: entra(&azidentity.AuthenticationFailedError{RawResponse: &http.Response{StatusCode: http.StatusUnauthorized, Body: http.NoBody}}), want: events.CodePermission},
 		{path: path, azure: Azure{Key: "secret!"}, want: events.CodePermission},
 		{path: path + "%?sig=secret", want: events.CodeInvalidDefinition},
 		{path: "s3://bucket/a.csv?sig=secret", want: events.CodeInvalidDefinition},

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
@@ -125,6 +126,9 @@ func (b *blobs) fault(ctx context.Context, name string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if refusal, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && refusal.RawResponse != nil && !passing(refusal.RawResponse.StatusCode) {
+		return fault.New(events.CodePermission, "sign in with Entra ID: %w", refusal)
+	}
 	response, answered := errors.AsType[*azcore.ResponseError](err)
 	if !answered {
 		if request, ok := errors.AsType[*url.Error](err); ok {
@@ -140,10 +144,14 @@ func (b *blobs) fault(ctx context.Context, name string, err error) error {
 		return changed(b.show(name))
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, response.ErrorCode == "PublicAccessNotPermitted":
 		return fault.New(events.CodePermission, "%w; DELTAWORKER_AZURE_KEY, DELTAWORKER_AZURE_SAS or DELTAWORKER_AZURE_ENTRA_ID must give the rights to read and list", answer)
-	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+	case passing(status):
 		return fault.Unavailable(answer)
 	}
 	return badFile("%w", answer)
+}
+
+func passing(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
 func (b *blobs) open(ctx context.Context, e entry) (Content, error) {

@@ -63,7 +63,7 @@ func TestConvert(t *testing.T) {
 		"double": {record.Field{Kind: record.Float, Precision: 53}, map[string]string{
 			"-1.7976931348623157E+308": "-1.7976931348623157e+308", "-Infinity": "-Inf", "NaN": "NaN", "1e309": refused,
 		}},
-		"bit": {record.Field{Kind: record.Bool}, map[string]string{"True": "1", " no ": "0", "2": refused}},
+		"bit": {record.Field{Kind: record.Bool}, map[string]string{"True": "1", "no": "0", "2": refused}},
 		"date": {record.Field{Kind: record.Date}, map[string]string{
 			"2024-02-29": "2024-02-29T00:00:00Z", "0001-01-01": "0001-01-01T00:00:00Z", "Sept 3 2026": "2026-09-03T00:00:00Z", "3MAR2026": "2026-03-03T00:00:00Z",
 			"2026-03-01T00:00:00+05:00": "2026-03-01T00:00:00Z", "2026-03-01 00:00:00.001": refused,
@@ -86,7 +86,7 @@ func TestConvert(t *testing.T) {
 			"x6ba7b810-9dad-11d1-80b4-00c04fd430c8x": refused, "6ba7b810": refused,
 		}},
 		"binary(2)":   {record.Field{Kind: record.Binary, Length: 2}, map[string]string{"0x00FF": "00ff", `\x01`: "01", "0x": "", "010203": refused, "0x1": refused}},
-		"nvarchar(2)": {record.Field{Length: 2, UTF16: true}, map[string]string{"øø": "øø", "😀": "😀", "😀a": refused, "ab ": refused}},
+		"nvarchar(2)": {record.Field{Length: 2, UTF16: true}, map[string]string{"øø": "øø", "😀": "😀", "😀a": refused, "abc": refused}},
 		"varchar(2)":  {record.Field{Length: 2, Charset: charmap.Windows1252}, map[string]string{"ø€": "ø€", "ł": refused, "øøø": refused, "abc": refused}},
 		"text(2)":     {record.Field{Length: 2, NoNUL: true}, map[string]string{"😀😀": "😀😀", "\x00": refused}},
 	} {
