@@ -70,13 +70,13 @@ running() {
 
 # await COMMAND... waits until the command succeeds, and shows the log if the server dies first.
 await() {
-  local deadline=$((SECONDS + 120))
+  local deadline=$((SECONDS + 600))
   until "$@" >/dev/null 2>&1; do
     if ! running || [ "$SECONDS" -gt "$deadline" ]; then
       if in_docker; then docker logs --tail 40 "$(container)" >&2; else tail -n 40 "$dir/log" >&2; fi
       die "did not start"
     fi
-    sleep 0.2
+    sleep 0.5
   done
 }
 
