@@ -26,7 +26,7 @@ install_package() {
   if command -v apt-get >/dev/null; then
     local sudo=()
     [ "$(id -u)" = 0 ] || sudo=(sudo)
-    say "not installed; running: ${sudo[*]} apt-get install $1"
+    say "not installed; installing the package $1 with apt-get, which may also start the system's own service"
     { "${sudo[@]}" apt-get update -qq && "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1"; } >"$dir/log" ||
       die "could not install $1; install it, or start Docker"
   elif command -v brew >/dev/null; then

@@ -5,7 +5,7 @@
 #   rabbitmq.sh ctl DIR ARGUMENT...    runs rabbitmqctl
 #
 # Read by the first start:
-#   RABBITMQ_CONF    more lines for rabbitmq.conf; a management.* line turns that plugin on
+#   RABBITMQ_CONF    more lines for rabbitmq.conf
 #   RABBITMQ_PREFIX  an installation to use instead of Docker's or the system's
 set -euo pipefail
 server=rabbitmq
@@ -24,7 +24,7 @@ find_sbin() {
 
 create() {
   pick_port port
-  local port listen=5672 plugins=
+  local port listen=5672
   port=$(cat "$dir/port")
   if [ -z "${RABBITMQ_PREFIX:-}" ] && docker_runs; then
     touch "$dir/rabbitmq.conf" && chmod 644 "$dir/rabbitmq.conf"
@@ -39,8 +39,7 @@ create() {
     listen=127.0.0.1:$port
   fi
   printf 'listeners.tcp.1 = %s\nloopback_users = none\n%s\n' "$listen" "${RABBITMQ_CONF:-}" >"$dir/rabbitmq.conf"
-  if grep -q '^management\.' "$dir/rabbitmq.conf"; then plugins=rabbitmq_management; fi
-  echo "[$plugins]." >"$dir/plugins"
+  echo '[].' >"$dir/plugins"
   echo "amqp://guest:guest@127.0.0.1:$port/" >"$dir/url"
 }
 

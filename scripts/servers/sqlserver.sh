@@ -17,7 +17,8 @@ create() {
   docker create --platform linux/amd64 --publish "127.0.0.1:$(cat "$dir/port"):1433" --env ACCEPT_EULA=Y \
     --env "MSSQL_SA_PASSWORD=$password" mcr.microsoft.com/mssql/server:2022-latest >"$dir/id"
   mv "$dir/id" "$dir/container"
-  echo "sqlserver://sa:$password@127.0.0.1:$(cat "$dir/port")?database=master&encrypt=true&TrustServerCertificate=true" >"$dir/url"
+  # Unencrypted, so that the chaos test's proxy can see a COMMIT go by.
+  echo "sqlserver://sa:$password@127.0.0.1:$(cat "$dir/port")?database=master&encrypt=disable" >"$dir/url"
 }
 
 ctl() { docker exec "$(container)" /opt/mssql-tools18/bin/sqlcmd -C -b -U sa -P "$password" "$@"; }
