@@ -284,7 +284,7 @@ func statements(p *plan.Plan, grouped bool) []section {
 		compare = append(compare, p.Diff(found)...)
 	}
 	add("Compare", compare...)
-	if !grouped && p.TargetUnique && p.DiffFindsDeletes() {
+	if !grouped && p.TargetUnique && p.FindsEveryDelete() {
 		add("If the comparison ran first, on trust that there are no duplicates: check that, and mend it",
 			append([]engine.SQL{p.NewKeyRepeats()}, p.RedoOddKeys()...)...)
 	}
