@@ -42,6 +42,10 @@ func (w *world) endure() {
 	caused := map[string]int{}
 	rabbittest.Until(w.t, "the first loads", func() bool { return w.subscriber.batchCount() > 2*len(tables) })
 	for i, f := range w.deal(random, *faultCount) {
+		if deadline, ok := w.t.Deadline(); ok && time.Until(deadline) < 2*rabbittest.Patience {
+			w.t.Errorf("only %d faults fit within -timeout; what they did is checked all the same", i)
+			break
+		}
 		// A fault should strike workers that are busy again, at no particular moment.
 		w.awaitProgress()
 		time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)

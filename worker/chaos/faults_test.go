@@ -114,5 +114,5 @@ func (w *world) outliveDelivery(*rand.Rand) {
 
 func (w *world) awaitProgress() {
 	before := w.subscriber.batchCount()
-	rabbittest.Until(w.t, "more batches", func() bool { return w.subscriber.batchCount() >= before+3 })
+	rabbittest.Until(w.t, "more batches", func() bool { return w.subscriber.batchCount() >= before+w.pace.batchesBetweenFaults })
 }

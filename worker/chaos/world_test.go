@@ -20,6 +20,7 @@ import (
 type world struct {
 	t      *testing.T
 	db     deltatest.Database
+	pace   pace
 	broker *server
 	// restartDatabase is nil if the server is not the test's to restart.
 	restartDatabase func(crash bool)
@@ -33,6 +34,17 @@ type world struct {
 	requested map[string]events.Request
 }
 
+type pace struct {
+	concurrency, batchesBetweenFaults int
+	consumerTimeout                   time.Duration
+}
+
+// A new connection costs Babelfish seconds, and most faults make several.
+var paces = map[string]pace{
+	deltatest.Postgres:  {2, 3, 5 * time.Second},
+	deltatest.SQLServer: {1, 1, 15 * time.Second},
+}
+
 // hurryBroker has the broker look for overdue deliveries twice a second instead
 // of once a minute. rabbitmq.conf has no such setting, so a restart undoes it.
 func (w *world) hurryBroker() {
@@ -40,9 +52,8 @@ func (w *world) hurryBroker() {
 }
 
 func newWorld(t *testing.T, db deltatest.Database) *world {
-	// Only the fault that is meant to should reach the consumer timeout.
-	timeout := map[string]string{deltatest.Postgres: "5000", deltatest.SQLServer: "15000"}[db.Engine]
-	w := &world{t: t, db: db, broker: startBroker(t, "consumer_timeout = "+timeout), requested: map[string]events.Request{}}
+	w := &world{t: t, db: db, pace: paces[db.Engine], requested: map[string]events.Request{}}
+	w.broker = startBroker(t, fmt.Sprint("consumer_timeout = ", w.pace.consumerTimeout.Milliseconds()))
 	w.hurryBroker()
 	w.dbProxy, w.brokerProxy = rabbittest.NewProxy(t, db.URL), rabbittest.NewProxy(t, w.broker.url)
 	w.client, w.subscriber = rabbittest.Client(t, publish.Options{URL: w.broker.url}), newSubscriber(w)
@@ -56,7 +67,7 @@ func newWorld(t *testing.T, db deltatest.Database) *world {
 	})
 	rabbittest.Next(t, ready)
 	w.fleet = startFleet(t, 3, w.createTables(),
-		"DELTAWORKER_DB_URL="+w.dbProxy.URL, "DELTAWORKER_AMQP_URL="+w.brokerProxy.URL, "DELTAWORKER_CONCURRENCY=2",
+		"DELTAWORKER_DB_URL="+w.dbProxy.URL, "DELTAWORKER_AMQP_URL="+w.brokerProxy.URL, fmt.Sprint("DELTAWORKER_CONCURRENCY=", w.pace.concurrency),
 		"DELTAWORKER_RETRY_DELAYS=200ms,500ms,1s,2s,4s,8s,15s,30s", "DELTAWORKER_LOCK_WAIT=300ms",
 		"DELTAWORKER_SHUTDOWN_GRACE=50ms", "DELTAWORKER_SWEEP_INTERVAL=1s")
 	rabbittest.Until(t, "the workers", func() bool { return w.fleet.said("taking requests") == 3 })
