@@ -15,7 +15,7 @@ import (
 )
 
 func ExampleClient_RequestAndWait() {
-	client, err := publish.NewClient(publish.Options{URL: os.Getenv("DELTAWORKER_AMQP_URL")})
+	client, err := publish.NewClient(publish.Options{URL: os.Getenv("DELTAWORKER_AMQP_URL"), Prefix: os.Getenv("DELTAWORKER_AMQP_PREFIX")})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func ExampleClient_RequestAndWait() {
 }
 
 func ExampleClient_Subscribe() {
-	client, err := publish.NewClient(publish.Options{URL: os.Getenv("DELTAWORKER_AMQP_URL")})
+	client, err := publish.NewClient(publish.Options{URL: os.Getenv("DELTAWORKER_AMQP_URL"), Prefix: os.Getenv("DELTAWORKER_AMQP_PREFIX")})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -92,7 +93,8 @@ func (w *Worker) awaitDatabase(ctx context.Context) error {
 		if err == nil || ctx.Err() != nil {
 			return nil
 		}
-		if !delta.Passing(err) {
+		// Later on, a bad certificate may be a renewal under way. Now it is a wrong setting.
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || !delta.Passing(err) {
 			return fmt.Errorf("connect to the database: %w", err)
 		}
 		wait := pause.NextBackOff()

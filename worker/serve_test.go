@@ -162,6 +162,24 @@ func TestSweepRelaysWhatRunHasLeft(t *testing.T) {
 	equal(t, []string{got[0].ID, got[1].ID, got[0].ID}, []string{shown[0].ID, shown[2].ID, shown[4].ID})
 }
 
+func TestWorkerPrunesWhatHasExpired(t *testing.T) {
+	r := onBroker(t, deltatest.SQLite)
+	r.db.Exec(t, "INSERT INTO stg.a VALUES (NULL, 'rejected')", "INSERT INTO stg.b VALUES (NULL, 'rejected')")
+	first := r.serve()
+	r.request("r", "a", "b")
+	r.expect("a #1 has 2", "b #1 has 2", "succeeded a:loaded b:loaded")
+	first.stop()
+	pruned := []string{"etl.Outbox", "etl.Receipt", "etl.Reject"}
+	for _, table := range pruned {
+		r.db.Exec(t, "UPDATE "+table+" SET ExpiresAt = '2001-01-01 00:00:00' WHERE TableName = 'a'")
+	}
+	r.serve()
+	for _, table := range pruned {
+		rabbittest.Until(t, table+" to be pruned", func() bool { return r.db.Value(t, "SELECT COUNT(*) FROM "+table) != "2" })
+		equal(t, "b", r.db.Value(t, "SELECT TableName FROM "+table))
+	}
+}
+
 func TestWorkerDeclaresAgainWhatWasDeleted(t *testing.T) {
 	r := onBroker(t, deltatest.SQLite)
 	r.serve()

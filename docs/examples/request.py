@@ -8,6 +8,7 @@ import uuid
 import pika
 
 url = os.environ.get("DELTAWORKER_AMQP_URL", "amqp://guest:guest@localhost:5672/")
+prefix = os.environ.get("DELTAWORKER_AMQP_PREFIX", "deltaworker")
 request = {"runId": str(uuid.uuid4()), "pipeline": "erp", "tables": sys.argv[1:]}
 
 with pika.BlockingConnection(pika.URLParameters(url)) as connection:
@@ -17,7 +18,7 @@ with pika.BlockingConnection(pika.URLParameters(url)) as connection:
     channel.confirm_delivery()
     channel.basic_publish(
         exchange="",
-        routing_key="deltaworker.requests",
+        routing_key=f"{prefix}.requests",
         body=json.dumps(request),
         properties=pika.BasicProperties(delivery_mode=2, reply_to=replies),
         mandatory=True,

@@ -69,7 +69,7 @@ func TestPasswordsStayOutOfErrors(t *testing.T) {
 	received := rabbittest.Subscribe(t, publish.Options{URL: broker.url}, publish.Subscription{})
 	fleet := startFleet(t, 1, connections+tables, "DELTAWORKER_DB_URL="+db.URL, "DELTAWORKER_AMQP_URL="+broker.url, "DELTAWORKER_RETRY_DELAYS=10ms")
 	output := expect(t, false, fleet.settings, request...) + expect(t, false, fleet.settings, "check")
-	output += expect(t, true, fleet.settings, "dead", "list", "--json") + expect(t, true, fleet.settings, "runs", "--json")
+	output += expect(t, true, fleet.settings, "dead", "list", "--json") + expect(t, false, fleet.settings, "runs", "--json")
 	for range 1 + len(badDatabases) + 1 {
 		hunt(t, "an event", string(rabbittest.Next(t, received).JSON), passwords...)
 	}
