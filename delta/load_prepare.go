@@ -123,7 +123,7 @@ func (l *load) makePlan(ctx context.Context, preview bool) error {
 	}
 	if l.plan, err = plan.New(in); err != nil {
 		if fault.Of(err).Code == events.CodeBadFile {
-			return fault.In(events.StepCopy, err)
+			return fault.In(events.StepCopy, fmt.Errorf("%s: %w", l.files.First(), err))
 		}
 		return err
 	}
