@@ -60,11 +60,9 @@ func (s *suite) hostile(t *testing.T) {
 		f.has("SELECT * FROM dbo.T", rows[1])
 	})
 	s.test(t, "a-long-name-keeps-its-delta-table-apart", func(f *fixture) {
+		f.needsMicrosoft("names of over 63 characters")
 		f.people(nil, numbered(1, 1, "a"))
 		longest := map[string]int{deltatest.SQLServer: 128, deltatest.Postgres: 63, deltatest.SQLite: 200}[f.db.Engine]
-		if f.babelfish {
-			longest = 63
-		}
 		for _, last := range []string{"a", "b"} {
 			name := strings.Repeat("x", longest-1) + last
 			job := f.job("name: " + last + ", createTarget: true, keys: [Id], target: dbo." + name)
