@@ -71,6 +71,10 @@ var accepted = map[string]struct {
 		body: customer, messageID: "m1", headers: map[string]string{"traceparent": parent, "tracestate": "a=b"},
 		want: events.Request{RunID: "m1", Pipeline: "default", Tables: plain.Tables, Trace: events.Trace{Parent: parent, State: "a=b"}},
 	},
+	"counts as tools write them": {
+		body: `{"tables": [{"name": "a", "expectRows": 2.0}, {"name": "b", "expectRows": "3"}]}`,
+		want: events.Request{Pipeline: "default", Tables: []events.Table{{Name: "a", ExpectRows: new(int64(2))}, {Name: "b", ExpectRows: new(int64(3))}}},
+	},
 	"every field": {
 		body: structured(`"data": {"runId": "r", "pipeline": "p", "connection": "c", "database": "d", "force": true, "atomic": true, "tables": [
 			{"name": "orders", "file": "03-01.csv", "expectRows": 0, "force": true},
@@ -129,6 +133,7 @@ var refused = map[string]string{
 	`{"tables": [{"name": "a", "deletes": false}]}`:         "only a whole definition",
 	`{"tables": [{"name": "a", "expectRows": -1}]}`:         "cannot be negative",
 	`{"tables": [{"name": "a", "expectRows": 1.5}]}`:        "a whole number",
+	`{"tables": [{"name": "a", "expectRows": "1.000"}]}`:    "a whole number",
 	`{"tables": ["*", "a"]}`:                                "the only entry",
 	`{"tables": ["*"], "force": true}`:                      `force cannot be used with "*"`,
 	`{"tables": [{"name": "*", "force": true}]}`:            `force cannot be used with "*"`,

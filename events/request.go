@@ -14,7 +14,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 )
 
-// AllTables, as a request's only table, stands for every enabled one.
+// AllTables stands for every enabled table, as a request's only one.
 const AllTables = "*"
 
 // DefaultPipeline is the pipeline of a request that names none.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -20,7 +21,7 @@ type object struct {
 	err    error
 }
 
-func read[Value string | bool | *int64 | []json.RawMessage](o *object, name, want string) (value Value) {
+func read[Value string | bool | *count | []json.RawMessage](o *object, name, want string) (value Value) {
 	o.known = append(o.known, name)
 	raw, ok := o.fields[name]
 	delete(o.fields, name)
@@ -28,6 +29,15 @@ func read[Value string | bool | *int64 | []json.RawMessage](o *object, name, wan
 		o.err = invalid("%s%s must be %s, not %s", o.prefix, name, want, excerpt(string(raw)))
 	}
 	return value
+}
+
+// count is a whole number, also as pandas and templates write one: 2.0 or "2".
+type count int64
+
+func (c *count) UnmarshalJSON(data []byte) error {
+	n, err := strconv.ParseInt(strings.Trim(strings.TrimSuffix(string(data), ".0"), `"`), 10, 64)
+	*c = count(n)
+	return err
 }
 
 // finish returns the first error, or refuses a field that was not read.
@@ -87,7 +97,7 @@ func (t *Table) decode(data []byte, place string) error {
 	}
 	t.Name = read[string](&o, "name", "a string")
 	t.File = read[string](&o, "file", "a string")
-	t.ExpectRows = read[*int64](&o, "expectRows", "a whole number")
+	t.ExpectRows = (*int64)(read[*count](&o, "expectRows", "a whole number"))
 	t.Force = read[bool](&o, "force", "true or false")
 	if _, whole := o.fields["target"]; !whole || o.err != nil {
 		o.known = append(o.known, "target")

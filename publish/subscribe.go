@@ -169,7 +169,7 @@ func (c *Client) consume(ctx context.Context, purpose string, declare func(*amqp
 				if e, err := events.DecodeEvent(d.Body); err != nil {
 					c.log.Warn("dropped a message that is not an event", "routingKey", d.RoutingKey, "error", err.Error())
 				} else if failure = handle(e); failure != nil {
-					return nil
+					return nil //nolint:nilerr // An error here would mean to reconnect.
 				}
 				if err := d.Ack(false); err != nil {
 					return err

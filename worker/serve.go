@@ -91,7 +91,7 @@ func (w *Worker) awaitDatabase(ctx context.Context) error {
 	for pause := rabbit.Backoff(); ; {
 		err := w.ping(ctx)
 		if err == nil || ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // A shutdown is no failure.
 		}
 		// Later on, a bad certificate may be a renewal under way. Now it is a wrong setting.
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || !delta.Passing(err) {

@@ -124,7 +124,7 @@ func (b *Broker) Stay(ctx context.Context, purpose string, session func(c *Conn,
 			c.Close()
 		}
 		if err == nil || ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // The end of ctx is how a caller asks to stop.
 		}
 		// A connection lost during the handshake looks like a wrong password, so ask twice.
 		if !everReady && refusedBefore && refused(err) {
