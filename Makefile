@@ -2,7 +2,7 @@
 SHELL := bash
 
 TOOLS := $(CURDIR)/.tools
-export PATH := $(PATH):$(TOOLS)/env/bin
+export PATH := $(TOOLS)/env/bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
