@@ -19,7 +19,7 @@ var changeFormats = []string{"table", "csv", "jsonl"}
 
 func changesCommand(a *app) *cobra.Command {
 	var (
-		at     place
+		table  loadedTable
 		batch  int64
 		format string
 	)
@@ -34,9 +34,7 @@ formula gets an apostrophe in front. JSON Lines has every value exactly.`,
 		Example: `  deltaworker changes customer
   deltaworker changes customer --batch 1 --format csv > batch-1.csv
   deltaworker changes customer --json`,
-		Args:              oneTable,
-		ValidArgsFunction: a.completeTables,
-		RunE: action(func(ctx context.Context, table []string) error {
+		RunE: action(func(ctx context.Context, _ []string) error {
 			switch {
 			case !slices.Contains(changeFormats, format):
 				return badCall(fmt.Errorf("--format %s: the formats are table, csv and jsonl", format))
@@ -47,29 +45,22 @@ formula gets an apostrophe in front. JSON Lines has every value exactly.`,
 			case a.json:
 				format = "jsonl"
 			}
-			return a.changes(ctx, at, table[0], batch, format)
+			return a.changes(ctx, &table, batch, format)
 		}),
 	}
 	command.Flags().Int64Var(&batch, "batch", 0, "read batch `N` (default: the latest that had rows)")
 	command.Flags().StringVar(&format, "format", "table", "the `FORMAT`: table, csv or jsonl")
 	completeChoices(command, "format", changeFormats...)
-	at.register(command)
+	table.register(a, command)
 	return command
 }
 
-func oneTable(_ *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return errors.New("name one table, as deltaworker tables lists it")
-	}
-	return nil
-}
-
-func (a *app) changes(ctx context.Context, at place, table string, batch int64, format string) error {
+func (a *app) changes(ctx context.Context, table *loadedTable, batch int64, format string) error {
 	catalog, err := a.existingCatalog()
 	if err != nil {
 		return err
 	}
-	definition, db, err := at.table(ctx, catalog, table)
+	definition, db, err := table.find(ctx, catalog)
 	if err != nil {
 		return err
 	}

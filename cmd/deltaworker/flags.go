@@ -20,6 +20,7 @@ type requestFlags struct {
 
 	path, runID, pipeline string
 	all, force, atomic    bool
+	createTarget          bool
 	source, target, file  string
 	keys                  []string
 	expectRows            int64
@@ -41,6 +42,7 @@ func (f *requestFlags) register(a *app, command *cobra.Command) {
 	flags.StringVar(&f.target, "target", "", "load this `TABLE` without a definition, from --source or --file")
 	flags.StringVar(&f.source, "source", "", "with --target: the staging `TABLE` or view")
 	flags.StringSliceVar(&f.keys, "key", nil, "with --target: the key `COLUMNS` (default: its primary key)")
+	flags.BoolVar(&f.createTarget, "create-target", false, "with --target: create it if it is missing")
 	f.place.register(command)
 	completeFiles(command, "request", "file")
 }
@@ -65,11 +67,11 @@ func (f *requestFlags) tables(names []string, stdin io.Reader) (events.Request, 
 	if f.command.Flags().Changed("expect-rows") {
 		expectRows = &f.expectRows
 	}
-	inline := f.target != "" || f.source != "" || f.command.Flags().Changed("key")
+	inline := f.target != "" || f.source != "" || f.createTarget || f.command.Flags().Changed("key")
 	forOne := f.file != "" || expectRows != nil
 	switch {
 	case f.path != "" && (len(names) > 0 || inline || forOne):
-		return events.Request{}, errors.New("--request has the tables; leave out names, --all, --target, --source, --key, --file and --expect-rows")
+		return events.Request{}, errors.New("--request has the tables; leave out names and the flags that describe a table")
 	case f.path != "":
 		return readRequest(f.path, stdin)
 	case inline:
@@ -94,7 +96,7 @@ func (f *requestFlags) tables(names []string, stdin io.Reader) (events.Request, 
 func (f *requestFlags) inlineTable(names []string) (table events.Table, err error) {
 	switch {
 	case f.target == "":
-		return table, errors.New("--source and --key need --target")
+		return table, errors.New("--source, --key and --create-target need --target")
 	case f.source == "" && f.file == "":
 		return table, errors.New("--target needs --source or --file")
 	case len(names) > 1 || f.all:
@@ -102,17 +104,22 @@ func (f *requestFlags) inlineTable(names []string) (table events.Table, err erro
 	case len(names) == 1:
 		table.Name = names[0]
 	}
-	type copySettings struct {
-		Path string `json:"path"`
-	}
-	// Keys are nil when not given, and empty for --key "", which means none.
-	table.Definition, err = json.Marshal(struct {
-		Source string       `json:"source,omitempty"`
-		Target string       `json:"target"`
-		Keys   []string     `json:"keys,omitzero"`
-		Copy   copySettings `json:"copy,omitzero"`
-	}{f.source, f.target, f.keys, copySettings{f.file}})
+	table.Definition, err = json.Marshal(inlineDefinition{f.source, f.target, f.keys, f.createTarget, inlineCopy{f.file}})
 	return table, err
+}
+
+// inlineDefinition is as much of a definition as flags can give.
+type inlineDefinition struct {
+	Source string `json:"source,omitempty"`
+	Target string `json:"target"`
+	// Keys is nil when not given, and empty for --key "", which means none.
+	Keys         []string   `json:"keys,omitzero"`
+	CreateTarget bool       `json:"createTarget,omitempty"`
+	Copy         inlineCopy `json:"copy,omitzero"`
+}
+
+type inlineCopy struct {
+	Path string `json:"path"`
 }
 
 func readRequest(path string, stdin io.Reader) (events.Request, error) {

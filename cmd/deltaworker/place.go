@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/deltaworker/deltaworker/cmd/deltaworker/internal/config"
 	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/events"
 )
 
 // place is the flags that choose among the configured databases.
@@ -18,16 +20,6 @@ type place struct{ connection, database string }
 func (p *place) register(command *cobra.Command) {
 	command.Flags().StringVar(&p.connection, "connection", "", "use the configured connection of this `NAME`")
 	command.Flags().StringVar(&p.database, "database", "", "use the database of this `NAME`, which the connection must allow")
-}
-
-// table finds a definition and its database.
-func (p *place) table(ctx context.Context, catalog *delta.Catalog, name string) (delta.Definition, *delta.Database, error) {
-	definition, err := catalog.Definition(ctx, name)
-	if err != nil {
-		return definition, nil, err
-	}
-	db, err := catalog.Database(ctx, cmp.Or(p.connection, definition.Connection), p.database)
-	return definition, db, err
 }
 
 // databases returns the chosen database, or without a choice all that can be
@@ -41,6 +33,51 @@ func (p *place) databases(ctx context.Context, catalog *delta.Catalog) ([]*delta
 		return nil, err
 	}
 	return []*delta.Database{db}, nil
+}
+
+// loadedTable is the argument and the flags that choose one table's batches.
+type loadedTable struct {
+	place
+	name, target string
+}
+
+func (t *loadedTable) register(a *app, command *cobra.Command) {
+	command.Flags().StringVar(&t.target, "target", "", "in place of a definition: the `TABLE` that was given to run --target")
+	t.place.register(command)
+	command.ValidArgsFunction = a.completeTables
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if t.name = cmp.Or(args...); len(args) > 1 || t.name+t.target == "" {
+			return errors.New("name one table, as deltaworker tables lists it, or give --target")
+		}
+		return nil
+	}
+}
+
+// find returns the definition and its database.
+func (t *loadedTable) find(ctx context.Context, catalog *delta.Catalog) (delta.Definition, *delta.Database, error) {
+	definition, err := t.definition(ctx, catalog)
+	if err != nil {
+		return definition, nil, err
+	}
+	db, err := catalog.Database(ctx, cmp.Or(t.connection, definition.Connection), t.database)
+	return definition, db, err
+}
+
+func (t *loadedTable) definition(ctx context.Context, catalog *delta.Catalog) (delta.Definition, error) {
+	if t.target == "" {
+		return catalog.Definition(ctx, t.name)
+	}
+	// The names of the table and its DeltaTable follow from the target. The path is never read.
+	inline, err := json.Marshal(inlineDefinition{Target: t.target, Copy: inlineCopy{"."}})
+	if err != nil {
+		return delta.Definition{}, err
+	}
+	request := events.Request{Connection: t.connection, Database: t.database, Tables: []events.Table{{Name: t.name, Definition: inline}}}
+	tasks, err := catalog.Resolve(ctx, request, true)
+	if err != nil {
+		return delta.Definition{}, err
+	}
+	return tasks[0].Definition, tasks[0].Err
 }
 
 // where names a database for people.

@@ -13,8 +13,8 @@ import (
 
 func replayCommand(a *app) *cobra.Command {
 	var (
-		at   place
-		from int64
+		table loadedTable
+		from  int64
 	)
 	command := &cobra.Command{
 		Use:   "replay TABLE --from N",
@@ -22,22 +22,20 @@ func replayCommand(a *app) *cobra.Command {
 		Long: `Sends the events of batch N and later again, in order and with their first ids.
 Nothing is loaded. Every subscriber gets them, and should drop those that it has seen.
 Events are stored for the table's daysToKeep.`,
-		Example:           "  deltaworker replay customer --from 1",
-		Args:              oneTable,
-		ValidArgsFunction: a.completeTables,
-		RunE: action(func(ctx context.Context, table []string) error {
+		Example: "  deltaworker replay customer --from 1",
+		RunE: action(func(ctx context.Context, _ []string) error {
 			if from < 1 {
 				return badCall(errors.New("give --from N, the first batch to send; batches are numbered from 1"))
 			}
-			return a.replay(ctx, at, table[0], from)
+			return a.replay(ctx, &table, from)
 		}),
 	}
 	command.Flags().Int64Var(&from, "from", 0, "start with batch `N`")
-	at.register(command)
+	table.register(a, command)
 	return command
 }
 
-func (a *app) replay(ctx context.Context, at place, table string, from int64) error {
+func (a *app) replay(ctx context.Context, table *loadedTable, from int64) error {
 	catalog, err := a.existingCatalog()
 	if err != nil {
 		return err
@@ -46,7 +44,7 @@ func (a *app) replay(ctx context.Context, at place, table string, from int64) er
 	if err != nil {
 		return err
 	}
-	definition, db, err := at.table(ctx, catalog, table)
+	definition, db, err := table.find(ctx, catalog)
 	if err != nil {
 		return err
 	}
