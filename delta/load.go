@@ -70,6 +70,7 @@ func (db *Database) Load(ctx context.Context, run Run, jobs ...Job) ([]Outcome, 
 			return nil, t.failure(err)
 		}
 	}
+	t.mirror(ctx)
 	return t.outcomes(), nil
 }
 
@@ -124,6 +125,9 @@ func (db *Database) begin(ctx context.Context, run Run, jobs []Job) (*transactio
 			intent.Locks = append(intent.Locks, "table:"+l.names.Source.Key())
 		}
 		intent.Steady = append(intent.Steady, l.names.Source, l.names.Target)
+		if half := job.Definition.Timeout / 2; slot == 0 || half < intent.Patience {
+			intent.Patience = half
+		}
 	}
 	slices.Sort(intent.Locks) // one order for all, so that no two wait for each other
 	intent.Locks = slices.Compact(intent.Locks)

@@ -54,9 +54,6 @@ func (l *load) recordBatch(ctx context.Context) (err error) {
 	if err := l.comparison.Close(ctx); err != nil {
 		return err
 	}
-	if err := l.session.Exec(ctx, l.plan.MirrorBatch(l.batchNo, l.batchDate)); err != nil {
-		return err
-	}
 
 	entry := entryOf(l.run, l.Job, ledger.Succeeded, l.started)
 	entry.Message, entry.Counts, entry.BatchNo, entry.Rejects = strings.Join(l.warnings, "; "), &counts, l.batchNo, l.comparison.Rejects
@@ -164,4 +161,23 @@ func (l *load) rowsForEvent(ctx context.Context) ([]events.Row, error) {
 		return nil, err
 	}
 	return rows, nil
+}
+
+// mirror notes each committed batch on its DeltaTable. That may have to wait
+// for the table's readers, which no load should, so it gives up quickly.
+func (t *transaction) mirror(ctx context.Context) {
+	for _, l := range t.loads {
+		if l.outcome.Result.Outcome != events.OutcomeLoaded {
+			continue
+		}
+		statement := l.plan.MirrorBatch(l.batchNo, l.batchDate)
+		if statement == "" {
+			continue
+		}
+		err := t.db.transact(ctx, engine.Intent{Patience: time.Second}, func(s engine.Session) error { return s.Exec(ctx, statement) })
+		if err != nil {
+			t.db.options.Logger.WarnContext(ctx, "the DeltaTable's BatchNo property is behind until the next load",
+				"runId", t.run.ID, "table", l.Definition.Name, "error", err)
+		}
+	}
 }

@@ -39,10 +39,11 @@ func (*server) Describe(ctx context.Context, s engine.Session, name engine.Name)
 	var found []relation
 	err := s.Query(`
 		SELECT n.nspname, c.relname, c.oid::text, c.relkind IN ('v', 'm', 'f'), has_table_privilege(c.oid, 'TRUNCATE'), c.relhasindex,
-		  c.relhastriggers OR c.relkind = 'p'`+tablesOfSchema+` AND lower(c.relname::text COLLATE "default") = lower($2)`,
+		  c.relhastriggers OR c.relkind = 'p',
+		  c.relhasrules OR EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`+tablesOfSchema+` AND lower(c.relname::text COLLATE "default") = lower($2)`,
 		name.Schema, name.Table).Each(ctx, func(rows *sql.Rows) error {
 		var r relation
-		err := rows.Scan(&r.table.Name.Schema, &r.table.Name.Table, &r.oid, &r.table.View, &r.table.CanTruncate, &r.indexed, &r.watched)
+		err := rows.Scan(&r.table.Name.Schema, &r.table.Name.Table, &r.oid, &r.table.View, &r.table.CanTruncate, &r.indexed, &r.watched, &r.table.Intercepts)
 		found = append(found, r)
 		return err
 	})

@@ -39,6 +39,9 @@ func classify(err error) error {
 	if server.Detail != "" {
 		err = fmt.Errorf("%w: %s", err, server.Detail)
 	}
+	if server.ConstraintName == "pg_namespace_nspname_index" { // another load has just created the same schema
+		return fault.Unavailable(err)
+	}
 	for _, class := range classes {
 		for _, state := range class.states {
 			if strings.HasPrefix(server.Code, state) {

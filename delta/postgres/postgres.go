@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -102,7 +103,7 @@ func lock(ctx context.Context, tx *engine.Tx, intent engine.Intent) error {
 	}
 	tx.Unlock = func(ctx context.Context) error { return tx.Exec(ctx, "SELECT pg_advisory_unlock_all()") }
 	for _, name := range intent.Locks {
-		err := tx.WithTimeout(0).Exec(ctx, "SELECT pg_advisory_lock(hashtextextended($1, 0)) FROM set_config('lock_timeout', "+waitFor(intent)+", true)", "deltaworker:"+name)
+		err := tx.WithTimeout(0).Exec(ctx, "SELECT pg_advisory_lock(hashtextextended($1, 0)) FROM set_config('lock_timeout', "+milliseconds(intent.Wait)+", true)", "deltaworker:"+name)
 		if err != nil {
 			return busy(err)
 		}
@@ -133,13 +134,14 @@ func begin(ctx context.Context, tx *engine.Tx, intent engine.Intent) error {
 	}
 	start := engine.SQL("BEGIN ISOLATION LEVEL REPEATABLE READ")
 	if len(tables) > 0 {
-		start += "; SET LOCAL lock_timeout = " + waitFor(intent) +
-			"; LOCK TABLE " + engine.SQL(strings.Join(tables, ", ")) + " IN ACCESS SHARE MODE" + // the server has quoted them
-			"; SET LOCAL lock_timeout TO DEFAULT"
+		start += "; SET LOCAL lock_timeout = " + milliseconds(intent.Wait) +
+			"; LOCK TABLE " + engine.SQL(strings.Join(tables, ", ")) + " IN ACCESS SHARE MODE" // the server has quoted them
 	}
+	start += "; SET LOCAL lock_timeout = " + milliseconds(intent.Patience)
 	return busy(tx.WithTimeout(0).Exec(ctx, start))
 }
 
-func waitFor(intent engine.Intent) engine.SQL {
-	return "'" + engine.Int((intent.Wait + time.Millisecond - 1).Milliseconds()) + "ms'"
+// milliseconds is a lock_timeout, where 0 is none.
+func milliseconds(d time.Duration) engine.SQL {
+	return "'" + engine.Int(min((d+time.Millisecond-1).Milliseconds(), math.MaxInt32)) + "ms'"
 }

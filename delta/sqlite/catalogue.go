@@ -57,7 +57,9 @@ func (*file) Describe(ctx context.Context, s engine.Session, name engine.Name) (
 	}
 	t := &engine.Table{Name: split(all[i]), CanTruncate: true}
 	var withoutRowID, strict bool
-	err = s.Query("SELECT type = 'view', wr, strict FROM pragma_table_list(?1) WHERE schema = 'main'", all[i]).Scan(ctx, &t.View, &withoutRowID, &strict)
+	err = s.Query(`
+		SELECT type = 'view', wr, strict, EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE)
+		FROM pragma_table_list(?1) WHERE schema = 'main'`, all[i]).Scan(ctx, &t.View, &withoutRowID, &strict, &t.Intercepts)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,19 @@ func (dialect) Convert(x engine.SQL, from, to engine.Type) (engine.Conversion, e
 	return c, nil
 }
 
+func (dialect) Stray(x engine.SQL, t engine.Type) engine.SQL {
+	switch t.Kind {
+	case record.Bool:
+		return x + " NOT IN (0, 1)"
+	case record.Integer:
+		return "typeof(" + x + ") NOT IN ('integer', 'null')"
+	case record.Float, record.Decimal:
+		return "typeof(" + x + ") IN ('text', 'blob')"
+	default:
+		return ""
+	}
+}
+
 func (dialect) Exact(x engine.SQL, t engine.Type) []engine.SQL {
 	if t.Collation != "" {
 		x = collate(x, "")

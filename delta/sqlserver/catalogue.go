@@ -83,8 +83,9 @@ type catalogue struct {
 	babelfish bool
 	table     *engine.Table
 	// object is the table's quoted name, for OBJECT_ID.
-	object     string
-	columnByID map[int]string
+	object           string
+	columnByID       map[int]string
+	defaultCollation string
 }
 
 // The join is for Babelfish, whose sys.columns has names in lower case and cuts long ones.
@@ -111,6 +112,14 @@ const columnsQuery = `
 // babelfishDefault is Babelfish's own name for its default collation.
 const babelfishDefault = "bbf_unicode_cp1_ci_as"
 
+// ownCollation is a column's collation as a Type has it: empty for the database's.
+func (c *catalogue) ownCollation(t engine.Type, collation string) string {
+	if t.Kind != record.Text || strings.EqualFold(collation, c.defaultCollation) || collation == babelfishDefault {
+		return ""
+	}
+	return collation
+}
+
 func (c *catalogue) readColumns(ctx context.Context) error {
 	t := c.table
 	sameColumn := engine.SQL("i.COLUMN_NAME = c.name")
@@ -121,9 +130,9 @@ func (c *catalogue) readColumns(ctx context.Context) error {
 	return c.session.Query(query, c.object, t.Name.Schema, t.Name.Table).Each(ctx, func(rows *sql.Rows) error {
 		var column engine.Column
 		var id, length, precision, scale int
-		var typeName, collation, defaultCollation, nullable string
+		var typeName, collation, nullable string
 		var padded, encrypted, masked bool
-		if err := rows.Scan(&id, &column.Name, &typeName, &length, &precision, &scale, &collation, &defaultCollation, &column.CodePage,
+		if err := rows.Scan(&id, &column.Name, &typeName, &length, &precision, &scale, &collation, &c.defaultCollation, &column.CodePage,
 			&nullable, &column.Identity, &padded, &column.HasDefault, &column.Generated, &encrypted, &masked); err != nil {
 			return err
 		}
@@ -132,10 +141,8 @@ func (c *catalogue) readColumns(ctx context.Context) error {
 		}
 		var known bool
 		column.Type, known = newType(typeName, length, precision, scale)
-		if column.Type.Kind == record.Text && !strings.EqualFold(collation, defaultCollation) && collation != babelfishDefault {
-			column.Type.Collation = collation
-		}
-		column.Nullable = nullable == "YES"
+		column.Type.Collation = c.ownCollation(column.Type, collation)
+		column.Nullable = nullable == "YES" || t.View // whose metadata may be out of date
 		column.Type.Trims = !padded && !c.babelfish && length > 0 && slices.Contains([]string{"char", "varchar", "varbinary"}, typeName)
 		column.Generated = column.Generated || typeName == "timestamp" || typeName == "rowversion"
 		switch {
@@ -152,43 +159,11 @@ func (c *catalogue) readColumns(ctx context.Context) error {
 	})
 }
 
-const maskedRefusal = "it is masked, and without UNMASK the masks would be stored as values"
-
-// readView asks the compiler what sys.columns does not say of a view. The
-// function returns an error as a row, and so leaves the transaction alone.
-func (c *catalogue) readView(ctx context.Context) error {
-	if c.babelfish { // which has neither hints nor masks
-		return nil
-	}
-	// A hint conflicts with one inside the view, such as NOLOCK.
-	err := c.session.Query(`
-		SELECT CASE WHEN COUNT(error_number) > 0 THEN 1 ELSE 0 END
-		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 0)`, "SELECT * FROM "+c.object+" "+string(grammar.Consistent)).Scan(ctx, &c.table.NoHints)
-	if err != nil {
-		return err
-	}
-	masked, err := c.session.Query(`
-		SELECT d.name
-		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 1) AS d
-		CROSS APPLY (SELECT QUOTENAME(d.source_schema) + N'.' + QUOTENAME(d.source_table) AS name) AS base
-		JOIN sys.masked_columns AS m
-		  ON m.object_id = OBJECT_ID(base.name) AND m.name COLLATE DATABASE_DEFAULT = d.source_column COLLATE DATABASE_DEFAULT
-		WHERE d.is_hidden = 0 AND d.name IS NOT NULL AND m.is_masked = 1
-		  AND COALESCE(HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK'), 0) = 0
-		  AND COALESCE(HAS_PERMS_BY_NAME(base.name, 'OBJECT', 'UNMASK', QUOTENAME(m.name), 'COLUMN'), 0) = 0`, "SELECT * FROM "+c.object).Strings(ctx)
-	for _, name := range masked {
-		if column := c.table.Column(name); column != nil {
-			column.Refusal = maskedRefusal
-		}
-	}
-	return err
-}
-
 func (c *catalogue) readIndexes(ctx context.Context) error {
 	t := c.table
-	var canAlter sql.NullInt64
+	var canAlter, hasTrigger sql.NullInt64
 	err := c.session.Query(`
-		SELECT i.name, i.is_unique, i.is_primary_key, k.column_id
+		SELECT i.name, i.is_unique, i.is_primary_key, i.ignore_dup_key, k.column_id
 		FROM sys.indexes AS i
 		JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id
 		WHERE i.object_id = OBJECT_ID(@p1) AND k.object_id = OBJECT_ID(@p1)
@@ -196,15 +171,18 @@ func (c *catalogue) readIndexes(ctx context.Context) error {
 		ORDER BY i.index_id, k.key_ordinal`, c.object).Each(ctx, func(rows *sql.Rows) error {
 		var index engine.Index
 		var id int
-		err := rows.Scan(&index.Name, &index.Unique, &index.Primary, &id)
+		var dropsRepeats bool
+		err := rows.Scan(&index.Name, &index.Unique, &index.Primary, &dropsRepeats, &id)
+		t.Intercepts = t.Intercepts || dropsRepeats
 		t.AddToIndex(index, c.columnByID[id])
 		return err
 	})
 	if err == nil {
-		err = c.session.Query("SELECT HAS_PERMS_BY_NAME(@p1, 'OBJECT', 'ALTER')", c.object).Scan(ctx, &canAlter)
+		err = c.session.Query("SELECT HAS_PERMS_BY_NAME(@p1, 'OBJECT', 'ALTER'), OBJECTPROPERTY(OBJECT_ID(@p1), 'TableHasInsertTrigger')", c.object).
+			Scan(ctx, &canAlter, &hasTrigger)
 	}
 	t.Indexes = slices.DeleteFunc(t.Indexes, func(x engine.Index) bool { return slices.Contains(x.Columns, "") })
-	t.CanTruncate = canAlter.Int64 == 1
+	t.CanTruncate, t.Intercepts = canAlter.Int64 == 1, t.Intercepts || hasTrigger.Int64 == 1
 	return err
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/deltaworker/deltaworker/events"
 )
 
+const lockTimeout = 1222
+
 // classes lists error numbers by code, the one to prefer first.
 var classes = []struct {
 	code    events.Code
@@ -18,7 +20,7 @@ var classes = []struct {
 }{
 	// Deadlocks, lock time-outs, failovers, shutdowns, full logs and Azure's throttling.
 	{events.CodeUnavailable, []int32{
-		64, 233, 596, 601, 701, 921, 922, 927, 942, 976, 978, 983, 988, 1204, 1205, 1222, 3906, 3960, 4060, 4221, 6005, 6006,
+		64, 233, 596, 601, 701, 921, 922, 927, 942, 976, 978, 983, 988, 1204, 1205, lockTimeout, 3906, 3960, 4060, 4221, 6005, 6006,
 		8645, 8651, 9001, 9002, 10053, 10054, 10060, 10928, 10929, 18401, 40020, 40143, 40166, 40197, 40501, 40540, 40613,
 		42108, 42109, 49918, 49919, 49920,
 	}},
@@ -35,6 +37,7 @@ var babelfishClasses = []struct {
 }{
 	{events.CodeUnavailable, "terminating connection"},
 	{events.CodeUnavailable, "the database system is"},
+	{events.CodeUnavailable, "lock timeout"},
 	{events.CodePermission, "permission denied"},
 	{events.CodePermission, "must be owner"},
 	{events.CodeInvalidDefinition, "collation"},
@@ -63,6 +66,12 @@ func classify(err error) error {
 
 	// Number is only the last error's, which is often just "the statement has been terminated".
 	all := append(slices.Clone(server.All), server)
+	has := func(number int32) bool {
+		return slices.ContainsFunc(all, func(e mssql.Error) bool { return e.Number == number })
+	}
+	if has(2714) && has(2759) { // another load has just created the same schema
+		return classed(events.CodeUnavailable, all[0])
+	}
 	for _, class := range classes {
 		if i := slices.IndexFunc(all, func(e mssql.Error) bool { return slices.Contains(class.numbers, e.Number) }); i >= 0 {
 			return classed(class.code, all[i])

@@ -83,6 +83,7 @@ var grammar = engine.Grammar{
 		AddSerial: `
 			ALTER TABLE {table} ADD {column} bigint IDENTITY NOT NULL;
 			CREATE INDEX {index} ON {table} ({column})`,
+		AliasSerial: "ALTER TABLE {table} ADD {column} AS CAST({identity} AS bigint)",
 		// Not OUTPUT, which fails on a table that has triggers.
 		InsertSerial: `
 			INSERT INTO {table} (

@@ -4,12 +4,16 @@ package sqlserver
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
+	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/azuread"
 	"github.com/microsoft/go-mssqldb/msdsn"
 
@@ -21,7 +25,7 @@ import (
 
 // sessionSettings run on each connection as it leaves the pool. Without
 // XACT_ABORT, a statement that times out would leave its transaction open.
-const sessionSettings = "SET XACT_ABORT ON; SET NOCOUNT ON; SET ARITHABORT ON; SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+const sessionSettings = "SET XACT_ABORT ON; SET NOCOUNT ON; SET ARITHABORT ON; SET LOCK_TIMEOUT -1; SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 type server struct {
 	pool           *sql.DB
@@ -102,6 +106,12 @@ func (s *server) Begin(ctx context.Context, intent engine.Intent) (*engine.Tx, e
 			err = lock(ctx, tx, name, intent)
 		}
 	}
+	if err == nil && len(intent.Steady) > 0 {
+		err = steady(ctx, tx, intent)
+	}
+	if err == nil && (len(intent.Steady) > 0 || intent.Patience > 0) {
+		err = tx.Exec(ctx, "SET LOCK_TIMEOUT "+milliseconds(intent.Patience))
+	}
 	if err != nil {
 		tx.Rollback(ctx)
 		return nil, err
@@ -134,17 +144,13 @@ func begin(ctx context.Context, tx *engine.Tx) error {
 }
 
 func lock(ctx context.Context, tx *engine.Tx, name string, intent engine.Intent) error {
-	const forever, timedOut, deadlocked = -1, -1, -3
-	wait := int64(forever)
-	if intent.Wait > 0 {
-		wait = intent.Wait.Milliseconds()
-	}
+	const timedOut, deadlocked = -1, -3
 	// sp_getapplock raises nothing when it fails, and cuts names at 255 characters.
 	result := 0
 	err := tx.WithTimeout(0).Query(engine.Fill(`
 		DECLARE @result int;
 		EXEC @result = sp_getapplock @Resource = @p1, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = {wait};
-		SELECT @result`, engine.Slots{"wait": engine.Int(wait)}), engine.Shorten("deltaworker:"+name, 255)).Scan(ctx, &result)
+		SELECT @result`, engine.Slots{"wait": milliseconds(intent.Wait)}), engine.Shorten("deltaworker:"+name, 255)).Scan(ctx, &result)
 	tx.Spent = result < 0 // Babelfish crashes when one session has failed to get a lock five times
 	switch {
 	case err != nil:
@@ -155,4 +161,29 @@ func lock(ctx context.Context, tx *engine.Tx, name string, intent engine.Intent)
 		return fault.Unavailable(fmt.Errorf("sp_getapplock returned %d", result))
 	}
 	return nil
+}
+
+// steady takes the shared table locks that the comparison will ask for, so
+// that a job which is still writing makes the load busy instead of failing it.
+func steady(ctx context.Context, tx *engine.Tx, intent engine.Intent) error {
+	d := dialect{}
+	statements := []engine.SQL{"DECLARE @row int"}
+	for _, name := range intent.Steady {
+		statements = append(statements, engine.Fill("IF OBJECT_ID({tableText}, 'U') IS NOT NULL SET @row = (SELECT TOP (1) 1 FROM {table} {steady})",
+			engine.Slots{"tableText": d.Literal(string(d.Table(name))), "table": d.Table(name), "steady": grammar.Steady}))
+	}
+	// In a batch of its own, since compiling the next may already have to wait.
+	err := tx.WithTimeout(0).ExecAll(ctx, "SET LOCK_TIMEOUT "+milliseconds(intent.Wait), engine.Join(statements, ";\n"))
+	if server, ok := errors.AsType[mssql.Error](err); ok && server.Number == lockTimeout {
+		return fault.ErrBusy
+	}
+	return err
+}
+
+// milliseconds is a wait as T-SQL has it, where -1 is for ever.
+func milliseconds(d time.Duration) engine.SQL {
+	if d == 0 {
+		return "-1"
+	}
+	return engine.Int(min(d.Milliseconds(), math.MaxInt32))
 }

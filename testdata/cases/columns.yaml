@@ -295,3 +295,22 @@
     - source: [[1, abc, glad], [2, abcd, sad], [3, null, sad], [4, de, cross], [5, de, null]]
       delta: [[2, 1, abc, glad], [1, 5, de, null], [4, 9, old, sad]]
       counts: {rejected: 3}
+
+- name: a-delete-does-not-cascade-to-a-row-that-stays
+  engines: [postgres, sqlite]
+  target: [Id int NOT NULL PRIMARY KEY, Parent int REFERENCES dbo.T (Id) ON DELETE CASCADE]
+  source: [Id int, Parent int]
+  rows: [[1, null], [2, 1], [3, 2], [4, null]]
+  loads:
+    - {source: [[2, 1], [3, 2], [4, null]], error: constraint, message: [cascade]}
+    - {source: [[4, null]], delta: [[4, 1, null], [4, 2, 1], [4, 3, 2]], after: [[4, null]]}
+
+- name: an-insert-that-a-trigger-drops-warns
+  engines: [sqlite]
+  target: [Id int NOT NULL]
+  primaryKey: [Id]
+  setup:
+    - CREATE TRIGGER Swallow BEFORE INSERT ON dbo.T WHEN NEW.Id = 2 BEGIN SELECT RAISE(IGNORE); END
+  loads:
+    - {source: [[1], [2]], delta: [[1, 1], [1, 2]], after: [[1]], warnings: [1 inserted keys]}
+    - {source: [[1]], delta: []}

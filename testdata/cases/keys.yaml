@@ -355,3 +355,19 @@
     - {source: [[1, 1], [1, 0]], delta: [[4, 2, 1]], counts: {duplicates: 1, unchanged: 1}}
     - {source: [[1, 1], [3, 2], [3, 3]], delta: [[1, 3, 3]], counts: {duplicates: 1}}
     - {source: [[1, 1], [1, 2], [4, 1]], delta: [[2, 1, 2], [4, 3, 3], [1, 4, 1]], after: [[1, 2, 0], [2, 1, 1], [3, 3, 1], [4, 1, 0]]}
+
+- name: the-newest-wins-even-if-rounding-makes-a-tie
+  engines: [sqlserver, postgres]
+  target: [Id int NOT NULL, Name nvarchar(50), "Version decimal(9,0)"]
+  source: [Id int, Name nvarchar(50), "Version decimal(9,1)"]
+  primaryKey: [Id]
+  definition: {newestBy: Version}
+  loads:
+    - {source: [[1, pending, 8.1], [1, cancelled, 8.4]], delta: [[1, 1, cancelled, 8]], counts: {duplicates: 1}}
+
+- name: without-keys-a-value-that-misfits-its-own-type-does-not-pass-for-null
+  target: [A int, "V decimal(9,1)"]
+  rows: [[1, 1.5]]
+  definition: {columns: [A, {name: V, type: int}]}
+  loads:
+    - {source: [[1, null]], error: invalid_definition, message: [do not fit]}

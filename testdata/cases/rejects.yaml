@@ -151,3 +151,18 @@
   definition: {softDelete: Gone}
   loads:
     - {source: [[1, null], [2, null], [3, Cy]], delta: [], counts: {rejected: 2}, after: [[1, Ada, 0], [2, Bo, 1], [3, Cy, 0]]}
+
+- name: deleting-beside-a-half-key-warns
+  target: [Company int NOT NULL, Id int NOT NULL]
+  primaryKey: [Company, Id]
+  rows: [[1, 1], [1, 2]]
+  loads:
+    - {source: [[1, 1], [null, 2]], delta: [[4, 1, 2]], counts: {rejected: 1}, warnings: [part of their key]}
+
+- name: text-in-a-number-column-is-rejected-whatever-it-declares
+  engines: [sqlite]
+  target: [Id int NOT NULL, Qty int]
+  primaryKey: [Id]
+  rows: [[1, 1], [2, 2], [3, 3]]
+  loads:
+    - {source: [[1, n/a], [2x, 2], [3, 4]], delta: [[2, 3, 4]], counts: {rejected: 2}, after: [[1, 1], [2, 2], [3, 4]]}

@@ -35,8 +35,8 @@ type Comparison struct {
 	Refusal error
 
 	found plan.Found
-	// faulty counts the source rows that have a fault.
-	faulty int64
+	// faulty counts the source rows that have a fault, and keyless those of them whose key has.
+	faulty, keyless int64
 	// unsifted is true while the source is merely taken to have no duplicates.
 	unsifted bool
 	// suspended says why nothing may be deleted, if so.

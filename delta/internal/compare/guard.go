@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/deltaworker/deltaworker/delta/internal/plan"
 	"github.com/deltaworker/deltaworker/events"
@@ -13,6 +14,11 @@ const guardedRows = 100
 // guard refuses deletes that look like the work of an incomplete source.
 func (c *Comparison) guard(ctx context.Context) error {
 	p, def := c.Plan, c.Plan.Definition
+	if c.keyless > 0 && c.Counts.Deleted > 0 && len(p.Keys) > 1 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf(
+			"%d rejected rows have NULL in a part of their key, so they match no target row; if they stood for some, those are among the %d deleted",
+			c.keyless, c.Counts.Deleted))
+	}
 	if c.Force {
 		return nil
 	}

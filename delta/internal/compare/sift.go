@@ -56,7 +56,7 @@ func (c *Comparison) sift(ctx context.Context) error {
 		}
 		// Most sources have no duplicates, and comparing with the whole of a unique
 		// target shows as much at no cost. Bad rows and held keys cannot wait for that.
-		onlyKeyless := c.Counts.Rejected == c.faulty && c.copied.rows == 0
+		onlyKeyless := c.keyless == c.faulty && c.copied.rows == 0
 		c.unsifted = onlyKeyless && p.TargetUnique && !p.SourceUnique && p.FindsEveryDelete()
 	}
 	if len(p.Keys) > 0 && !c.unsifted {
@@ -82,7 +82,7 @@ func (c *Comparison) rejectKeyless(ctx context.Context) error {
 	if err != nil || keyless == 0 {
 		return err
 	}
-	c.Counts.Rejected += keyless
+	c.Counts.Rejected, c.keyless = c.Counts.Rejected+keyless, keyless
 	return c.readRejects(ctx, c.Plan.SourceRejects)
 }
 

@@ -28,6 +28,8 @@ func (s *suite) concurrency(t *testing.T) {
 	})
 	s.test(t, "a-cancelled-load-leaves-nothing", cancelledLoadLeavesNothing)
 	s.test(t, "a-slow-command-times-out", slowCommandTimesOut)
+	s.test(t, "a-wait-for-another-writer-is-no-timeout", waitIsNoTimeout)
+	s.test(t, "first-loads-into-a-new-schema-at-once", firstLoadsShareASchema)
 	s.test(t, "what-was-compared-is-what-is-applied", comparedIsApplied)
 	s.test(t, "a-changing-source-is-seen-in-one-state", sourceIsSeenInOneState)
 }
@@ -122,6 +124,42 @@ func slowCommandTimesOut(f *fixture) {
 	f.db.Exec(f, "CREATE VIEW stg.Slow AS SELECT a.Id, a.Name FROM "+from)
 	_ = f.refused(events.CodeTimeout, f.job("source: stg.Slow, timeout: 300ms"))
 	equal(f, "the next load's __batchNo", f.load(f.job("")).BatchNo, 1)
+}
+
+func waitIsNoTimeout(f *fixture) {
+	f.people(numbered(1, 2, "a"), numbered(1, 2, "b"))
+	f.load(f.job("updateTarget: false")) // so that what follows has no tables to create
+	other, err := f.db.SQL.BeginTx(f.Context(), nil)
+	f.must(err)
+	_, err = other.ExecContext(f.Context(), f.db.Translate("UPDATE dbo.T SET Name = 'held'"))
+	f.must(err)
+
+	run := newRun()
+	run.LockWait = 100 * time.Millisecond
+	_, err = f.worker.Load(f.Context(), run, f.job("timeout: 6s"))
+	f.must(other.Rollback())
+	if !errors.Is(err, delta.ErrBusy) && !delta.Passing(err) {
+		f.Fatalf("got %v, want a busy table or a passing fault", err)
+	}
+	equal(f, "updated once the other has gone", f.load(f.job("")).Counts.Updated, 2)
+}
+
+func firstLoadsShareASchema(f *fixture) {
+	f.people(nil, numbered(1, 2, "a"))
+	var jobs []delta.Job
+	for _, name := range []string{"One", "Two"} {
+		job := f.job("target: fresh." + name + ", createTarget: true, keys: [Id]")
+		job.Definition.Name = name
+		jobs = append(jobs, job)
+	}
+	f.together(len(jobs), func(i int) error {
+		_, err := f.worker.Load(f.Context(), newRun(), jobs[i])
+		if delta.Passing(err) {
+			_, err = f.worker.Load(f.Context(), newRun(), jobs[i])
+		}
+		return err
+	})
+	f.count("etl.RunLog", 2)
 }
 
 // write runs another user's statement during a load. A load may make it wait,

@@ -23,6 +23,14 @@ func (s *suite) ledger(t *testing.T) {
 		f.count("[race].dbo_T_Delta", 1)
 	})
 	s.test(t, "a-nine-column-run-log-is-extended", runLogIsExtended)
+	s.test(t, "a-run-log-with-an-identity-of-its-own-is-extended", func(f *fixture) {
+		f.only(deltatest.SQLServer)
+		f.people(nil, numbered(1, 2, "a"))
+		f.db.Create(f, "stg.RunLog", "Id int IDENTITY(50, 1)", "RunId nvarchar(64)")
+		f.worker = f.newWorker(f.T, delta.Options{Schema: "stg"})
+		equal(f, "runLogId", f.load(f.job("")).RunLogID, 50)
+		f.has("SELECT Id, RunLogId FROM stg.RunLog", row{"50", "50"})
+	})
 	s.test(t, "users-jobs-log-through-the-procedure", func(f *fixture) {
 		f.only(deltatest.SQLServer)
 		f.db.Exec(f, "EXEC etl.LogRun @RunId = 'r', @Pipeline = 'p', @TableName = 'a', @Status = 'Failed'",

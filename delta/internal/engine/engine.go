@@ -52,4 +52,7 @@ type Intent struct {
 	Wait time.Duration
 	// Steady lists the tables that must be seen in one state throughout.
 	Steady []Name
+	// Patience, if set, limits a statement's wait for someone else's rows or
+	// tables. To run out of it is a passing fault, where a timeout is a lasting one.
+	Patience time.Duration
 }

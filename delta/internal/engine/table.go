@@ -17,6 +17,8 @@ type Table struct {
 	NoHints bool
 	// Work is true for a temporary table; see [Ref].
 	Work bool
+	// Intercepts is true when a trigger or the like may drop a row that is inserted.
+	Intercepts bool
 	// CanTruncate is true when the login may empty the table the quick way.
 	CanTruncate bool
 

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
@@ -93,10 +94,15 @@ func (m *migrator) create(name string, columns ...column) *engine.Table {
 func (m *migrator) adopt(name string, columns ...column) *engine.Table {
 	table, created := m.createIfMissing(name, columns)
 	grammar := m.Dialect.Grammar()
+	identity := slices.IndexFunc(table.Columns, func(c engine.Column) bool { return c.Identity })
 	for _, c := range columns {
 		own := m.Dialect.Own(c.name)
 		switch {
 		case created || table.Column(c.name) != nil:
+		case c.kind == serial && identity >= 0 && grammar.Ledger.AliasSerial != "":
+			m.add(engine.Fill(grammar.Ledger.AliasSerial, engine.Slots{
+				"table": m.Dialect.Table(table.Name), "column": m.Dialect.Quote(own), "identity": m.Dialect.Quote(table.Columns[identity].Name),
+			}))
 		case c.kind == serial:
 			m.add(engine.Fill(grammar.Ledger.AddSerial, engine.Slots{
 				"table": m.Dialect.Table(table.Name), "column": m.Dialect.Quote(own), "index": m.Dialect.Quote(engine.IndexName(m.Dialect, table.Name, c.name)),

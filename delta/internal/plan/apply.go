@@ -62,11 +62,7 @@ func (p *Plan) Delete(now time.Time, referrers []engine.ForeignKey, actions ...A
 	}
 	conditions := with(p.match(p.joined, p.keys("t", p.joined), values("d", p.joined)))
 	for _, key := range referrers {
-		var refers []engine.SQL
-		for i, column := range key.Columns {
-			refers = append(refers, "c."+p.dialect.Quote(key.ChildColumns[i])+" = t."+p.dialect.Quote(column))
-		}
-		conditions = append(conditions, "NOT "+exists(p.dialect.Table(key.Child), "c", refers...))
+		conditions = append(conditions, "NOT "+exists(p.dialect.Table(key.Child), "c", p.refers(key)...))
 	}
 	locator := engine.QuoteAll(p.dialect, p.Target.Locator)
 	if len(locator) == 0 {
@@ -78,6 +74,47 @@ func (p *Plan) Delete(now time.Time, referrers []engine.ForeignKey, actions ...A
 		"match":      engine.And(conditions...),
 		"locator":    list(locator),
 		"locatorOfT": list(each(locator, func(x engine.SQL) engine.SQL { return "t." + x })),
+	})
+}
+
+// refers lists the conditions under which the child row c points at the target row t.
+func (p *Plan) refers(key engine.ForeignKey) []engine.SQL {
+	conditions := make([]engine.SQL, len(key.Columns))
+	for i, column := range key.Columns {
+		conditions[i] = "c." + p.dialect.Quote(key.ChildColumns[i]) + " = t." + p.dialect.Quote(column)
+	}
+	return conditions
+}
+
+// Orphans selects the number of rows that the same [Plan.Delete] would cascade
+// to through a key, other than those that it deletes itself.
+func (p *Plan) Orphans(key engine.ForeignKey, action Action) engine.SQL {
+	var survives engine.SQL
+	if key.Child.Key() == p.Target.Name.Key() {
+		survives = "NOT " + exists(p.keysWith(Delete, action), "k", p.match(p.joined, values("k", p.joined), p.keys("c", p.joined)))
+	}
+	return engine.Fill(`
+		SELECT {count}
+		FROM {keys} AS d
+		JOIN {table} AS t
+		  ON {match}
+		JOIN {child} AS c
+		  ON {refers}
+		{where}`, engine.Slots{
+		"count": p.count("*"), "keys": p.keysWith(action), "table": p.dialect.Table(p.Target.Name),
+		"match": p.match(p.joined, p.keys("t", p.joined), values("d", p.joined)),
+		"child": p.dialect.Table(key.Child), "refers": engine.And(p.refers(key)...), "where": engine.Where(survives),
+	})
+}
+
+// NotInserted selects the number of keys that [Plan.Insert] has failed to bring into the target.
+func (p *Plan) NotInserted() engine.SQL {
+	return engine.Fill(`
+		SELECT {count}
+		FROM {keys} AS d
+		WHERE NOT {inTarget}`, engine.Slots{
+		"count": p.count("*"), "keys": p.keysWith(Insert),
+		"inTarget": exists(p.dialect.Table(p.Target.Name), "t", p.match(p.joined, p.keys("t", p.joined), values("d", p.joined))),
 	})
 }
 

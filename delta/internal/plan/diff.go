@@ -24,7 +24,7 @@ const (
 
 // is is the condition that the difference that goes by alias has one of the actions.
 func is(alias engine.SQL, actions ...Action) engine.SQL {
-	if len(actions) == 1 {
+	if actions = slices.Compact(slices.Clone(actions)); len(actions) == 1 {
 		return alias + ".__dw_action = " + engine.Int(actions[0])
 	}
 	return alias + ".__dw_action IN (" + list(each(actions, engine.Int)) + ")"

@@ -101,7 +101,7 @@ func (p *Plan) comparedAs(c *Column, x engine.SQL) []engine.SQL {
 
 // settledByMatch is true for a column that cannot differ between rows whose keys match.
 func (p *Plan) settledByMatch(c *Column) bool {
-	return slices.Contains(p.joined, c) && slices.Equal(p.dialect.Exact(c.quoted, c.target.Type), []engine.SQL{c.quoted})
+	return slices.Contains(p.joined, c) && (c.key || c.listed.Type == "") && slices.Equal(p.dialect.Exact(c.quoted, c.target.Type), []engine.SQL{c.quoted})
 }
 
 // toCompare lists the columns that tell whether two rows with one key differ.

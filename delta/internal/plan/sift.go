@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
 // Most keys have one good row. The odd ones, with several rows or a bad one,
@@ -111,7 +112,12 @@ func (p *Plan) judge() (verdict, ranks engine.SQL) {
 		// A newestBy that cannot be read may be the newest, so no older row may win in its place.
 		order = append(order, "CASE WHEN s.__dw_fault = "+engine.Int(p.faults.newest)+" THEN 1 ELSE 0 END")
 	}
-	if p.newest != nil {
+	switch {
+	case p.roundsNewest() && p.newest.source.Type.Kind == record.Instant: // without their offsets, times may be in another order
+		order = append(order, "s.__dw_newest")
+	case p.roundsNewest():
+		order = append(order, p.newness("s"), "s.__dw_newest")
+	case p.newest != nil:
 		order = append(order, p.newness("s"))
 	}
 	for _, c := range p.Columns {

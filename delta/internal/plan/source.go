@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
+	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
 // Fault is a reason to reject a row. Statements know it by its place among the
@@ -41,7 +42,7 @@ func listFaults(p *Plan) faults {
 	var f faults
 	add := func(columns []*Column, unfit bool) int {
 		for _, c := range columns {
-			possible := unfit && c.read.Fallible || !unfit && !c.target.Nullable && (c.source.Nullable || p.Staging().Work)
+			possible := unfit && p.unfit(c) != "" || !unfit && !c.target.Nullable && (c.source.Nullable || p.Staging().Work)
 			if fault := (Fault{c, unfit}); possible && !slices.Contains(f.all, fault) {
 				f.all = append(f.all, fault)
 			}
@@ -56,6 +57,15 @@ func listFaults(p *Plan) faults {
 	add(p.Columns, true)
 	add(p.Columns, false)
 	return f
+}
+
+// unfit is the condition that the source row r has a value for the column that
+// does not fit. It is empty if all do.
+func (p *Plan) unfit(c *Column) engine.SQL {
+	if c.read.Fallible {
+		return "r." + p.dialect.Quote(c.source.Name) + " IS NOT NULL AND " + c.read.Value + " IS NULL"
+	}
+	return p.dialect.Stray(c.read.Value, c.target.Type)
 }
 
 // Fault looks up a number that a statement returned.
@@ -77,7 +87,7 @@ func (p *Plan) converted(hint engine.SQL) engine.SQL {
 		raw := "r." + p.dialect.Quote(f.Column.source.Name)
 		condition := raw + " IS NULL"
 		if f.Unfit {
-			condition = raw + " IS NOT NULL AND " + f.Column.read.Value + " IS NULL"
+			condition = p.unfit(f.Column)
 			culprits = append(culprits, "WHEN "+condition+" THEN "+p.dialect.Excerpt(raw, f.Column.source.Type))
 		}
 		numbers = append(numbers, "WHEN "+condition+" THEN "+engine.Int(i+1))
@@ -89,18 +99,32 @@ func (p *Plan) converted(hint engine.SQL) engine.SQL {
 		return engine.Fill("CASE\n  {whens}\nEND", engine.Slots{"whens": engine.Join(whens, "\n")})
 	}
 	own := p.faultColumns()
+	var unrounded engine.SQL
+	if p.roundsNewest() {
+		unrounded = "r." + p.dialect.Quote(p.newest.source.Name) + " AS __dw_newest"
+	}
 	return engine.Fill(`
 		SELECT
 		  {columns},
 		  {fault} AS __dw_fault,
-		  {culprit} AS __dw_culprit
+		  {last}
 		FROM {source} AS r {hint}`, engine.Slots{
 		"columns": list(named(each(p.Columns, func(c *Column) engine.SQL { return c.read.Value }), p.Columns)),
 		"fault":   firstOf(numbers, own[0]),
-		"culprit": firstOf(culprits, own[1]),
+		"last":    engine.Join(with(firstOf(culprits, own[1])+" AS __dw_culprit", unrounded), ",\n"),
 		"source":  p.ref(p.Staging()),
 		"hint":    hint,
 	})
+}
+
+// roundsNewest is true when two values of newestBy may become one as they are
+// converted. Rows are then ranked by the source's own value too.
+func (p *Plan) roundsNewest() bool {
+	if p.newest == nil {
+		return false
+	}
+	from, to := p.newest.source.Type, p.newest.Type
+	return from != to && to.Kind != record.Text && p.dialect.KeyType(from) == from
 }
 
 func (p *Plan) faultColumns() []engine.Column {
@@ -114,7 +138,11 @@ func (p *Plan) snapshot() *engine.Table {
 	if !p.Source.View && !slices.ContainsFunc(p.Columns, func(c *Column) bool { return c.read.Fallible }) {
 		return nil
 	}
-	return p.rowTable("source", p.faultColumns()...)
+	own := p.faultColumns()
+	if p.roundsNewest() {
+		own = append(own, engine.Column{Name: "__dw_newest", Type: p.newest.source.Type, Nullable: true})
+	}
+	return p.rowTable("source", own...)
 }
 
 // Snapshot reads the source once into a work table, if it should be.

@@ -1,0 +1,61 @@
+package sqlserver
+
+import (
+	"context"
+	"database/sql"
+)
+
+const maskedRefusal = "it is masked, and without UNMASK the masks would be stored as values"
+
+// readView asks the compiler what sys.columns does not say of a view. The
+// function returns an error as a row, and so leaves the transaction alone.
+func (c *catalogue) readView(ctx context.Context) error {
+	if c.babelfish { // which has neither hints nor masks
+		return nil
+	}
+	// A hint conflicts with one inside the view, such as NOLOCK.
+	err := c.session.Query(`
+		SELECT CASE WHEN COUNT(error_number) > 0 THEN 1 ELSE 0 END
+		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 0)`, "SELECT * FROM "+c.object+" "+string(grammar.Consistent)).Scan(ctx, &c.table.NoHints)
+	if err != nil {
+		return err
+	}
+	if err := c.refreshTypes(ctx); err != nil {
+		return err
+	}
+	masked, err := c.session.Query(`
+		SELECT d.name
+		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 1) AS d
+		CROSS APPLY (SELECT QUOTENAME(d.source_schema) + N'.' + QUOTENAME(d.source_table) AS name) AS base
+		JOIN sys.masked_columns AS m
+		  ON m.object_id = OBJECT_ID(base.name) AND m.name COLLATE DATABASE_DEFAULT = d.source_column COLLATE DATABASE_DEFAULT
+		WHERE d.is_hidden = 0 AND d.name IS NOT NULL AND m.is_masked = 1
+		  AND COALESCE(HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK'), 0) = 0
+		  AND COALESCE(HAS_PERMS_BY_NAME(base.name, 'OBJECT', 'UNMASK', QUOTENAME(m.name), 'COLUMN'), 0) = 0`, "SELECT * FROM "+c.object).Strings(ctx)
+	for _, name := range masked {
+		if column := c.table.Column(name); column != nil {
+			column.Refusal = maskedRefusal
+		}
+	}
+	return err
+}
+
+// refreshTypes replaces the types that the view's columns had when it was
+// created. A base column that has changed since would be cut without a word.
+func (c *catalogue) refreshTypes(ctx context.Context) error {
+	return c.session.Query(`
+		SELECT name, system_type_name, COALESCE(collation_name, N'')
+		FROM sys.dm_exec_describe_first_result_set(@p1, NULL, 0)
+		WHERE name IS NOT NULL AND system_type_name IS NOT NULL`, "SELECT * FROM "+c.object).Each(ctx, func(rows *sql.Rows) error {
+		var name, declared, collation string
+		if err := rows.Scan(&name, &declared, &collation); err != nil {
+			return err
+		}
+		column := c.table.Column(name)
+		if current, err := (dialect{}).ParseType(declared); err == nil && column != nil {
+			current.Collation = c.ownCollation(current, collation)
+			column.Type = current
+		}
+		return nil
+	})
+}
