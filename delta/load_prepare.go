@@ -4,7 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deltaworker/deltaworker/delta/internal/compare"
@@ -53,7 +56,19 @@ func (l *load) preparation() []engine.SQL {
 }
 
 func claimOf(run Run, job Job) ledger.Claim {
-	return ledger.Claim{Pipeline: run.Pipeline, RunID: run.ID, Table: job.Definition.Name, File: job.File}
+	claim := ledger.Claim{Pipeline: run.Pipeline, RunID: run.ID, Table: job.Definition.Name}
+	if job.File != "" {
+		claim.File = path.Clean(filepath.ToSlash(job.File))
+	}
+	// A definition that a request carries may name its file itself. A URL's query is a key to it, and no part of the name.
+	if def := job.Definition; def.Origin.Inline && def.Copy != nil {
+		location := def.Copy.Path
+		if strings.Contains(location, "://") {
+			location, _, _ = strings.Cut(location, "?")
+		}
+		claim.File = path.Join(filepath.ToSlash(location), claim.File)
+	}
+	return claim
 }
 
 // repeated is the outcome of a job that has been settled before.
@@ -94,8 +109,9 @@ func (l *load) readState(ctx context.Context) error {
 func (l *load) judgeLateness() {
 	latest, def := &l.state.RequestTime, &l.Definition
 	// One request from a clock far ahead must not make every later file look late.
+	// It cannot have been made after it was loaded.
 	if horizon := l.started.Add(clockSkew); latest.After(horizon) && !l.run.Time.After(horizon) {
-		*latest = l.run.Time
+		*latest = l.state.BatchDate
 	}
 	if l.File == "" || !l.run.Time.Before(*latest) {
 		return

@@ -45,7 +45,7 @@ func affinityOf(declared string) string {
 		return textAffinity
 	case has("BLOB") || declared == "":
 		return noAffinity
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for these four letters.
 		return realAffinity
 	}
 	return numericAffinity
