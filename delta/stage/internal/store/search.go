@@ -27,25 +27,12 @@ func (s *search) run(ctx context.Context, pattern, file string) (*Set, error) {
 	if file != "" {
 		wanted = file
 	}
-	start := wanted
-	named, err := s.tree.stat(ctx, wanted)
-	switch {
-	case isGlob(wanted) && errors.Is(err, fs.ErrNotExist):
-		var rest string
-		start, rest = splitGlob(wanted)
-		err = s.glob(ctx, start, strings.Split(rest, "/"))
-	case err == nil:
-		err = s.take(ctx, named)
-		start = s.folders[0]
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
+	err := s.collect(ctx, wanted)
 	// A name that went missing in mid-search leaves the list incomplete.
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, noMatch(s.tree.show(wanted))
 	}
-	if err := s.checkMarker(ctx, start); err != nil {
+	if err != nil {
 		return nil, err
 	}
 
@@ -63,6 +50,35 @@ func (s *search) run(ctx context.Context, pattern, file string) (*Set, error) {
 	return set, nil
 }
 
+// collect fills found with what a name or a glob stands for.
+func (s *search) collect(ctx context.Context, wanted string) error {
+	start, list := wanted, func() error { return s.takeName(ctx, wanted) }
+	switch named, err := s.tree.stat(ctx, wanted); {
+	case isGlob(wanted) && errors.Is(err, fs.ErrNotExist):
+		var rest string
+		start, rest = splitGlob(wanted)
+		list = func() error { return s.glob(ctx, start, strings.Split(rest, "/")) }
+	case err != nil:
+		return err
+	case s.marker == "":
+		return s.take(ctx, named)
+	case !named.folder:
+		start = path.Dir(wanted)
+	}
+	if s.marker == "" {
+		return list()
+	}
+	return s.listMarked(ctx, start, list)
+}
+
+func (s *search) takeName(ctx context.Context, name string) error {
+	e, err := s.tree.stat(ctx, name)
+	if err != nil {
+		return err
+	}
+	return s.take(ctx, e)
+}
+
 // take adds a file, or all that is in a folder.
 func (s *search) take(ctx context.Context, e entry) error {
 	if !e.folder {
@@ -78,14 +94,18 @@ func (s *search) walk(ctx context.Context, folder string) error {
 	return s.each(ctx, folder, "*", func(e entry) error {
 		switch {
 		case e.folder && e.link:
-			// Following it could read files twice, and passing over it could delete their rows.
-			return badFile("%q is a link to a folder; name the link itself in copy.path or the request's file, or remove it", s.tree.show(e.name))
+			return s.refuseLink(e)
 		case e.folder:
 			return s.walk(ctx, e.name)
 		}
 		s.found = append(s.found, e)
 		return nil
 	})
+}
+
+// refuseLink fails on a linked folder: following it could read files twice, and passing over it could delete their rows.
+func (s *search) refuseLink(e entry) error {
+	return badFile("%q is a link to a folder; name the link itself in copy.path or the request's file, or remove it", s.tree.show(e.name))
 }
 
 // glob takes what matches the parts of a pattern, of which ** is any number of folders.
@@ -96,14 +116,19 @@ func (s *search) glob(ctx context.Context, folder string, parts []string) error 
 			return err
 		}
 		return s.each(ctx, folder, "*", func(e entry) error {
-			if !e.folder || e.link {
+			switch {
+			case !e.folder:
 				return nil
+			case e.link:
+				return s.refuseLink(e)
 			}
 			return s.glob(ctx, e.name, parts)
 		})
 	}
 	return s.each(ctx, folder, part, func(e entry) error {
 		switch {
+		case part == "**" && e.folder && e.link:
+			return s.refuseLink(e)
 		case len(rest) == 0:
 			return s.take(ctx, e)
 		case e.folder:
@@ -138,29 +163,6 @@ func (s *search) each(ctx context.Context, folder, pattern string, visit func(en
 		}
 	}
 	return ctx.Err()
-}
-
-// checkMarker wants the marker in the folder where the search began, or else in each that it matched.
-func (s *search) checkMarker(ctx context.Context, start string) error {
-	if s.marker == "" {
-		return nil
-	}
-	check := func(folder string) error {
-		marker, err := s.tree.stat(ctx, path.Join(folder, s.marker))
-		if errors.Is(err, fs.ErrNotExist) || err == nil && marker.folder {
-			return fault.New(events.CodeSourceIncomplete, "%q has no marker file %q; request the load once its writer has finished", s.tree.show(folder), s.marker)
-		}
-		return err
-	}
-	if err := check(start); err == nil || len(s.folders) == 0 {
-		return err
-	}
-	for _, folder := range slices.Compact(s.folders) {
-		if err := check(folder); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // hidden reports the names that Hadoop, Office and file managers leave beside the data.
