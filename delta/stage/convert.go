@@ -169,16 +169,18 @@ func (c *converter) usualMark(field record.Field, text string) value.Mark {
 	delimiter := strings.TrimSpace(c.table.Found().Delimiter)
 	switch whole, hasPoint := field.Kind == record.Integer, strings.Contains(text, "."); {
 	case elsewhere(value.Comma):
-		if whole && hasPoint && !elsewhere(value.Point) {
+		if whole && hasPoint && delimiter != "," && !elsewhere(value.Point) {
 			return value.Comma
 		}
 	case !hasPoint:
 		if whole && delimiter == "," {
 			return value.Point
 		}
+	case whole, field.Kind == record.Decimal && field.Precision > 0 && field.Scale == 0:
+		// A column without decimals is as likely to mean 12000 by 12.000 as 12.
 	case delimiter == ",", c.table.Found().Format != format.CSV, elsewhere(value.Point):
 		return value.Point
-	case delimiter != ";" && !whole && (field.Kind == record.Float || field.Precision == 0 || field.Scale >= 3):
+	case delimiter != ";" && (field.Kind == record.Float || field.Precision == 0 || field.Scale >= 3):
 		return value.Point
 	}
 	return 0

@@ -149,6 +149,7 @@ func (c *cursor) openNext() error {
 // other empty file is more likely a failed export, whose rows must not be deleted.
 func (c *cursor) emptyFile() error {
 	if strings.HasPrefix(filepath.Base(c.file.Name), "part-") && (c.some || len(c.waiting) > 0) {
+		c.warn("this part is empty and was skipped, like any later empty one; if its writer failed, its rows are missing")
 		return nil
 	}
 	return c.fail(fmt.Errorf("%w; have it written again, or remove it", format.ErrEmpty))
@@ -193,9 +194,21 @@ func (c *cursor) bind() (err error) {
 
 // checkComplete fails if the file lacks a column, which would otherwise load as NULL.
 func (c *cursor) checkComplete() error {
+	// Spark leaves a key out of a part where it is always null. A file with no wanted key at all is no such part.
+	sparse := c.dataset.keys != nil && c.table.Found().Format == format.JSONLines &&
+		slices.ContainsFunc(c.source, func(from int) bool { return from >= 0 && from < c.own })
 	missing := c.unmapped
-	if i := slices.Index(c.source, -1); i >= 0 && missing == "" {
-		missing = c.fields[i].Name
+	if sparse {
+		missing = ""
+	}
+	for i, field := range c.fields {
+		if c.source[i] >= 0 || missing != "" {
+			continue
+		}
+		// If the file has the name, copy.map has given it to a key that the file lacks.
+		if !sparse || pick(c.dataset.keys, field.Name) == nil || pick(c.table.Columns(), field.Name) != nil {
+			missing = field.Name
+		}
 	}
 	if missing == "" {
 		return nil

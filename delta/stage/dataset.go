@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 
+	"github.com/deltaworker/deltaworker/delta/internal/fault"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/format"
 	"github.com/deltaworker/deltaworker/delta/stage/internal/store"
+	"github.com/deltaworker/deltaworker/events"
 )
 
 // dataset is the files of one copy.
@@ -18,6 +21,8 @@ type dataset struct {
 	progress func(Progress)
 
 	columns []record.Field
+	// keys is the columns that come from JSON keys, if the first file is JSON Lines.
+	keys []record.Field
 	// first is the first file that is not empty, and found how it is written.
 	first string
 	found format.Found
@@ -25,37 +30,83 @@ type dataset struct {
 	expected []string
 }
 
-// findColumns reads the first file's header; for JSON Lines, which has none, all its rows.
+// findColumns reads the first file's header. JSON Lines has none, so there it reads all rows of all files.
 func (d *dataset) findColumns(ctx context.Context, expected []string) error {
-	d.expected = expected
+	d.expected, d.columns, d.keys = expected, nil, nil
 	c := d.newCursor(ctx, nil)
 	defer c.close()
 	for {
-		if err := c.openNext(); err != nil {
+		err := c.openNext()
+		if c.some && errors.Is(err, io.EOF) {
+			return d.checkMap()
+		}
+		if err != nil {
 			return err
 		}
-		for d.found = c.table.Found(); d.found.Format == format.JSONLines; {
-			_, err := c.table.Next()
-			if errors.Is(err, io.EOF) {
-				break
+		found := c.table.Found()
+		keyed := found.Format == format.JSONLines
+		if keyed {
+			if err := c.skipRows(); err != nil {
+				return err
 			}
-			if _, bad := errors.AsType[format.RowError](err); err != nil && (!bad || d.settings.MaxErrors == 0) {
-				return c.failAt(err)
+		} else if c.some {
+			continue
+		}
+		if len(c.table.Columns()) == 0 {
+			if err := c.emptyFile(); err != nil {
+				return err
 			}
+			continue
 		}
-		if len(c.table.Columns()) > 0 {
-			break
-		}
-		if err := c.emptyFile(); err != nil {
+		if err := c.bind(); err != nil {
 			return err
 		}
+		if !c.some {
+			c.some, d.found, d.first = true, found, store.Printable(c.file.Name)
+			d.columns = union(nil, c.columns)
+		}
+		if !keyed {
+			return c.checkComplete()
+		}
+		d.columns, d.keys = union(d.columns, c.columns[:c.own]), union(d.keys, c.columns[:c.own])
+		if len(d.keys) > format.MaxColumns {
+			return c.fail(errors.New("the files' keys together are over the limit of 1,024 columns"))
+		}
 	}
-	if err := errors.Join(c.bind(), c.checkComplete()); err != nil {
-		return err
+}
+
+// skipRows reads to the end of the current file, for the keys that it has.
+func (c *cursor) skipRows() error {
+	for {
+		_, err := c.table.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if _, bad := errors.AsType[format.RowError](err); err != nil && (!bad || c.dataset.settings.MaxErrors == 0) {
+			return c.failAt(err)
+		}
 	}
-	d.first = store.Printable(c.file.Name)
-	d.columns = slices.DeleteFunc(c.columns, func(column record.Field) bool { return column.Name == "" })
+}
+
+// checkMap fails if no file has some column of copy.map.
+func (d *dataset) checkMap() error {
+	for _, from := range slices.Sorted(maps.Keys(d.settings.Map)) {
+		if pick(d.columns, d.settings.Map[from]) == nil {
+			return fault.New(events.CodeBadFile, "%s: there is no column %q among %s; check copy.map", store.Printable(d.Name), from, listNames(d.columns))
+		}
+	}
 	return nil
+}
+
+// union adds the named columns that known lacks.
+func union(known, columns []record.Field) []record.Field {
+	all := known
+	for _, column := range columns {
+		if column.Name != "" && pick(known, column.Name) == nil {
+			all = append(all, column)
+		}
+	}
+	return all
 }
 
 func (d *dataset) Expect(ctx context.Context, names []string) error {

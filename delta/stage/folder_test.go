@@ -86,6 +86,29 @@ func testLake(t *testing.T, root string, options stage.Options) {
 
 func TestLocalLake(t *testing.T) { testLake(t, filepath.ToSlash(lake.write(t)), stage.Options{}) }
 
+func TestJSONPartsShareTheirKeys(t *testing.T) {
+	const few, all = `{"id":1}`, `{"id":2,"city":"N"}`
+	parts := func(first, second, columns string, mapping map[string]string) reading {
+		root := folder{"part-0.json": first, "part-1.json": second, "part-2.json": ""}.write(t)
+		return reading{copy: record.Copy{Path: root, Map: mapping}, fields: fields(columns)}
+	}
+	town := map[string]string{"city": "town"}
+	parts(few, all, "", nil).gives(t, "1|"+null, "2|N")
+	parts(all, few, "", nil).gives(t, "2|N", "1|"+null)
+	parts(few, all, "id town", town).gives(t, "1|"+null, "2|N")
+	parts(few, few, "id", town).fails(t, events.CodeBadFile, `no column "city"`)
+	parts(few, all, "id zip", nil).fails(t, events.CodeBadFile, `no column "zip"`)
+	parts(all, `{"id":3,"town":"S"}`, "id town", town).fails(t, events.CodeBadFile, "part-1.json", "copy.map")
+	parts(all, `{"manifest":1}`, "id city", nil).fails(t, events.CodeBadFile, "part-1.json", `no column "id"`)
+}
+
+func TestAnEmptyPartWarns(t *testing.T) {
+	for _, empty := range []string{"part-0.csv", "part-2.csv", "part-2.json"} {
+		root := folder{"part-1.csv": "id\n1\n", empty: ""}.write(t)
+		contains(t, reading{copy: record.Copy{Path: root}}.gives(t, "1"), empty+": this part is empty")
+	}
+}
+
 func TestLinks(t *testing.T) {
 	root := lake.write(t)
 	for link, target := range map[string]string{
@@ -103,6 +126,10 @@ func TestLinks(t *testing.T) {
 		at("daily", file).fails(t, events.CodeBadFile, "leads outside copy.path")
 	}
 	at("orders", "").fails(t, events.CodeBadFile, "link to a folder")
+	for _, glob := range []string{"orders/**/*.csv", "orders/**", "orders/**/city=*/*"} {
+		at(glob, "").fails(t, events.CodeBadFile, "latest", "link to a folder")
+	}
+	at("orders", "latest/**/*.csv").gives(t, "1")
 	at("orders", "latest").gives(t, "1")
 	at("current", "latest.csv").gives(t, "4")
 	at("daily/out.csv", "").gives(t, "secret")

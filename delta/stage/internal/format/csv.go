@@ -70,7 +70,7 @@ func (s *splitter) split() (problem error) {
 		case !isBlank(rest[:end]):
 			problem = errAfterQuote
 		}
-		if len(s.cells) > maxColumns { // one more, for a delimiter at the end of the line
+		if len(s.cells) > MaxColumns { // one more, for a delimiter at the end of the line
 			return errWide
 		}
 		s.cells, rest = append(s.cells, cell), rest[end:]
@@ -133,7 +133,11 @@ type csvTable struct {
 	widest int
 	doubts []string
 	// last is the first cell of the last row.
-	last string
+	last   string
+	header headerNames
+	// stray is why the rows above the header cannot be skipped. It waits for Next,
+	// since a file is first opened with no expected names, when the header is only a guess.
+	stray error
 }
 
 func openCSV(t *text, o Options) (Table, error) {
@@ -142,6 +146,7 @@ func openCSV(t *text, o Options) (Table, error) {
 		return nil, err
 	}
 	table := &csvTable{splitter: splitter{text: t, delimiter: l.delimiter}, widest: l.widest()}
+	strayLine, what := l.stray(*t, o.Expected)
 	var header []value.Cell
 	for table.start < l.headerLine() {
 		// What stands above the header need not be good CSV.
@@ -158,8 +163,13 @@ func openCSV(t *text, o Options) (Table, error) {
 	switch {
 	case len(table.columns) == 0:
 		return nil, fmt.Errorf("%s: the header names no column", table.Place())
-	case len(table.columns) > maxColumns:
+	case len(table.columns) > MaxColumns:
 		return nil, errWide
+	}
+	table.header = newHeaderNames(header[:len(table.columns)])
+	if what != "" {
+		table.start = strayLine
+		table.stray = fmt.Errorf("the row looks like %s, but is above the header on line %d; put the header first, and keep each export in a file of its own", what, l.headerLine())
 	}
 	if l.spaced() {
 		table.doubts = []string{fmt.Sprintf("a space follows every delimiter and is kept in the text; set copy.delimiter to %q to drop it", l.delimiter+" ")}
@@ -168,6 +178,9 @@ func openCSV(t *text, o Options) (Table, error) {
 }
 
 func (t *csvTable) Next() ([]value.Cell, error) {
+	if t.stray != nil {
+		return nil, t.stray
+	}
 	cells, err := t.next()
 	if err != nil {
 		return nil, err
@@ -178,6 +191,9 @@ func (t *csvTable) Next() ([]value.Cell, error) {
 		return nil, fmt.Errorf("the last row has only %d of %d fields; the file may be cut off", len(cells), want)
 	case len(cells) < want, len(cells) > t.widest, named(cells[want:]) > 0:
 		return nil, RowError{fmt.Errorf("the row has %d fields and the header %d; quote text that has a %q in it, or set copy.delimiter", len(cells), want, t.delimiter)}
+	}
+	if err := t.header.check(cells[:want]); err != nil {
+		return nil, err
 	}
 	t.last = cells[0].Text
 	return cells[:want], nil

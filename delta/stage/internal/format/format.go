@@ -18,11 +18,10 @@ import (
 	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
 )
 
-// The limits of a file.
-const (
-	maxRowBytes = 64 << 20
-	maxColumns  = 1024
-)
+// MaxColumns is the most that a copy may have.
+const MaxColumns = 1024
+
+const maxRowBytes = 64 << 20
 
 var (
 	// ErrEmpty means that a file has not even the names of its columns.

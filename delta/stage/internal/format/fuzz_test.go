@@ -22,7 +22,7 @@ func FuzzSplit(f *testing.F) {
 		reference := csv.NewReader(strings.NewReader(content))
 		reference.FieldsPerRecord = -1
 		want, err := reference.ReadAll()
-		if err != nil || strings.Contains(content, "\r") || len(content) > maxColumns {
+		if err != nil || strings.Contains(content, "\r") || len(content) > MaxColumns {
 			t.Skip()
 		}
 		blank := func(row []string) bool { return !slices.ContainsFunc(row, func(s string) bool { return !isBlank(s) }) }

@@ -92,7 +92,7 @@ func (t *jsonLines) column(key string) (int, error) {
 	if known {
 		return i, nil
 	}
-	if len(t.index) == maxColumns {
+	if len(t.index) == MaxColumns {
 		return 0, errWide
 	}
 	key = strings.Clone(key)

@@ -20,13 +20,17 @@ type sampleRow struct {
 	line int64
 	// cells is nil if the row is not good CSV.
 	cells []value.Cell
+	// damaged is what could be made of such a row.
+	damaged []value.Cell
 }
 
+// usualDelimiters has the comma last, as the one most likely to be in the text by chance.
+func usualDelimiters() []string { return []string{"\t", ";", "|", ","} }
+
 // findLayout picks the delimiter and the header from the text's first window.
-// A wrong pick cannot misread a file: the columns are then not found by name.
+// A wrong pick cannot misread a file: the columns are then not found by name, or [layout.stray] objects.
 func findLayout(t *text, o Options) (layout, error) {
-	// The comma is last, as the one most likely to be in the text by chance.
-	delimiters := []string{"\t", ";", "|", ","}
+	delimiters := usualDelimiters()
 	if hint := cutSepLine(t); o.Delimiter != "" {
 		delimiters = []string{o.Delimiter}
 	} else if hint != "" {
@@ -94,7 +98,11 @@ func sample(window text, delimiter string) (layout, error) {
 			}
 			break
 		}
-		l.rows = append(l.rows, sampleRow{s.start, slices.Clone(cells)})
+		row := sampleRow{line: s.start, cells: slices.Clone(cells)}
+		if err != nil {
+			row.damaged = slices.Clone(s.cells)
+		}
+		l.rows = append(l.rows, row)
 	}
 	return l, nil
 }
@@ -140,7 +148,7 @@ func (l layout) fit() float64 {
 			alike++
 		}
 	}
-	return float64(alike) + float64(width)/(2*maxColumns)
+	return float64(alike) + float64(width)/(2*MaxColumns)
 }
 
 func (l layout) expected(names map[string]bool) int {
@@ -160,7 +168,7 @@ func (l layout) headerLine() int64 { return l.rows[l.header].line }
 func (l layout) widest() int {
 	header := len(l.rows[l.header].cells)
 	if header == 0 {
-		return maxColumns + 1
+		return MaxColumns + 1
 	}
 	data := l.rows[l.header+1:]
 	if len(data) < 2 || slices.ContainsFunc(data, func(row sampleRow) bool { return len(row.cells) != header+1 }) {
@@ -200,9 +208,11 @@ func countNames(cells []value.Cell) (n int) {
 // countFigures counts the numbers and dates, which a header has few of.
 func countFigures(cells []value.Cell) (n int) {
 	for _, cell := range cells {
-		if !isBlank(cell.Text) && !strings.ContainsFunc(cell.Text, unicode.IsLetter) {
+		if !isBlank(cell.Text) && isFigure(cell.Text) {
 			n++
 		}
 	}
 	return n
 }
+
+func isFigure(text string) bool { return !strings.ContainsFunc(text, unicode.IsLetter) }

@@ -48,7 +48,7 @@ func openParquet(source io.ReaderAt, size int64) (_ Table, err error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	if len(file.Root().Columns()) > maxColumns {
+	if len(file.Root().Columns()) > MaxColumns {
 		return nil, errWide
 	}
 	t := &parquetTable{groups: file.RowGroups()}

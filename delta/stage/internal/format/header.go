@@ -1,0 +1,144 @@
+package format
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/deltaworker/deltaworker/delta/stage/internal/value"
+)
+
+var (
+	errRepeatedHeader  = RowError{errors.New("the row repeats the header; remove it, or keep each export in a file of its own")}
+	errReorderedHeader = errors.New("the row is the header in another order; keep each export in a file of its own")
+)
+
+// stray finds a line above the header that is no title, and says what it is instead.
+// Skipping it would lose rows, which the load would then delete.
+func (l layout) stray(window text, expected map[string]bool) (line int64, what string) {
+	if len(l.rows) == 0 || l.headerLine() == window.line {
+		return 0, ""
+	}
+	header := l.rows[l.header].cells
+	names := map[string]bool{}
+	for _, cell := range header {
+		names[Fold(cell.Text)] = !isBlank(cell.Text)
+	}
+	for _, delimiter := range append(usualDelimiters(), l.delimiter) {
+		other, _ := sample(window, delimiter) // it has no rows if it is too wide to be a header
+		for other.header = range other.rows {
+			if other.headerLine() < l.headerLine() && max(other.expected(expected), other.expected(names)) > 1 {
+				return other.headerLine(), "another header"
+			}
+		}
+	}
+	for i, row := range l.rows[:l.header] {
+		if l.isData(i) {
+			return row.line, "data"
+		}
+	}
+	return 0, ""
+}
+
+// isData reports whether row i, above the header, is as wide as that and has no sign of being a title.
+func (l layout) isData(i int) bool {
+	cells, width, below := l.rows[i].cells, named(l.rows[l.header].cells), l.rows[l.header+1:]
+	if cells == nil {
+		cells = l.rows[i].damaged
+	}
+	switch {
+	case len(cells) < width:
+		return false
+	case isProse(cells) && !slices.ContainsFunc(l.rows[l.header:], func(row sampleRow) bool { return isProse(row.cells) }):
+		return false
+	case width > 1 && named(cells) >= width && countNames(cells) > 1:
+		return true
+	}
+
+	// Spreadsheets pad a title to the table's width, so only its content tells it from a row that ends in NULLs.
+	for column, cell := range cells {
+		if !isBlank(cell.Text) && outOfPlace(cell, column, below) {
+			return false
+		}
+	}
+	switch {
+	case countNames(cells) > 1, countFigures(cells) > 0:
+		return true
+	case width == 1:
+		setApart := l.rows[l.header].line > l.rows[l.header-1].line+1
+		return !setApart
+	}
+	return slices.ContainsFunc(below, func(row sampleRow) bool { return countNames(row.cells) == 1 && len(row.cells) >= width })
+}
+
+// isProse reports whether each delimiter is followed by a space, as a comma in a sentence is.
+func isProse(cells []value.Cell) bool {
+	n := named(cells)
+	return n > 1 && countFigures(cells[:1]) == 0 && !slices.ContainsFunc(cells[1:n], func(cell value.Cell) bool {
+		return cell.Form != value.Plain || cell.Text[0] != ' '
+	})
+}
+
+// outOfPlace reports whether cell is a word in a column of figures, or a figure in one of words.
+func outOfPlace(cell value.Cell, column int, rows []sampleRow) (out bool) {
+	for _, row := range rows {
+		if column < len(row.cells) && !isBlank(row.cells[column].Text) {
+			if isFigure(row.cells[column].Text) == isFigure(cell.Text) {
+				return false
+			}
+			out = true
+		}
+	}
+	return out
+}
+
+// headerNames recognises a header that comes again, as it does where exports were appended.
+type headerNames struct {
+	folded []string
+	// initials spares nearly all rows the cost of folding.
+	initials string
+}
+
+func newHeaderNames(cells []value.Cell) headerNames {
+	h := headerNames{folded: foldCells(cells)}
+	for _, cell := range cells {
+		h.initials += string(initial(cell.Text))
+	}
+	return h
+}
+
+// check fails if cells are the header. In another order that is more than a bad row, since the rows after it would be misread.
+func (h headerNames) check(cells []value.Cell) error {
+	for _, cell := range cells {
+		if !strings.ContainsRune(h.initials, initial(cell.Text)) {
+			return nil
+		}
+	}
+	switch folded := foldCells(cells); {
+	case slices.Equal(folded, h.folded):
+		return errRepeatedHeader
+	case slices.Equal(slices.Sorted(slices.Values(folded)), slices.Sorted(slices.Values(h.folded))):
+		return errReorderedHeader
+	}
+	return nil
+}
+
+func foldCells(cells []value.Cell) []string {
+	folded := make([]string, len(cells))
+	for i, cell := range cells {
+		// Behind an appended file's byte-order mark, quotes are taken for text.
+		folded[i] = strings.Trim(Fold(cell.Text), `"`)
+	}
+	return folded
+}
+
+// initial is the first letter or digit, in lower case, or else a space.
+func initial(text string) rune {
+	for _, r := range text {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+	}
+	return ' '
+}
