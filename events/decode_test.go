@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -118,14 +119,14 @@ var refused = map[string]string{
 	`["customer"]`:                  "must be a JSON object",
 	`null`:                          "tables is missing",
 	`{"tables": []}`:                "tables is missing or empty",
-	`{"tables": "a"}`:               `tables must be a list such as ["customer"], not "a"`,
+	`{"tables": "a"}`:               `tables must be a list such as ["customer"], not a string`,
 	`{"tables": [7]}`:               "tables[0] must be a name or an object",
 	`{"tables": ["a", null]}`:       "tables[1] has no name",
 	`{"table": ["a"]}`:              `unknown field "table": did you mean "tables"?`,
 	`{"run_id": "r"}`:               `did you mean "runId"?`,
 	`{"RunId": "r"}`:                `did you mean "runId"?`,
 	`{"url": "x", "tables": ["a"]}`: `unknown field "url": the fields are runId,`,
-	`{"runId": 7}`:                  "runId must be a string, not 7",
+	`{"runId": 7}`:                  "runId must be a string, not a number",
 	`{"runId": "a\u0000"}`:          "control characters",
 	`{"force": "true"}`:             "force must be true or false",
 	`{"force": false, "force": true, "tables": ["a"]}`:      `"force" is given twice`,
@@ -157,6 +158,34 @@ func TestDecodeRequestRefuses(t *testing.T) {
 		if !ok || refusal.Code != events.CodeInvalidRequest || !strings.Contains(refusal.Message, want) {
 			t.Errorf("%.80q: got %v, want invalid_request with %q", body, err, want)
 		}
+	}
+}
+
+func TestRefusalsKeepSecrets(t *testing.T) {
+	for _, secret := range []string{"https://a.invalid/x.csv?sig=SECRET", "x.csv?sv=1&sig=SECRET", `sqlserver://u:SECRET@h\n`, "Server=h;Password=SECRET"} {
+		for form, want := range map[string]string{
+			`{"tables": [{"name": "a", "file": "?"}]}`:         "tables[0].file looks like a URL",
+			`{"tables": ["?"]}`:                                "tables[0].name looks like a URL",
+			`{"tables": [{"target": "a", "connection": "?"}]}`: "tables[0].connection looks like a URL",
+			`{"tables": ["a"], "database": "?"}`:               "database looks like a URL",
+			`{"tables": ["a"], "connection": "?"}`:             "connection looks like a URL",
+			`{"tables": ["a"], "connection": {"url": "?"}}`:    "not an object",
+			`{"tables": [["?"]]}`:                              "not a list",
+			`"?"`:                                              "not a string",
+		} {
+			body := strings.Replace(form, "?", secret, 1)
+			request, err := events.DecodeRequest(events.Delivery{Body: []byte(body)})
+			if got := fmt.Sprint(request, err); !strings.Contains(got, want) || strings.Contains(got, "SECRET") {
+				t.Errorf("%s: got %s, want %q and no secret", body, got, want)
+			}
+		}
+	}
+}
+
+func TestURLsAreAcceptedWhereTheyBelong(t *testing.T) {
+	body := `{"pipeline": "https://erp.invalid", "tables": [{"target": "a", "copy": {"path": "https://a.invalid/c?sig=s"}, "file": "day=1/a.csv"}]}`
+	if _, err := events.DecodeRequest(events.Delivery{Body: []byte(body)}); err != nil {
+		t.Error(err)
 	}
 }
 

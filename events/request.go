@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -72,8 +73,8 @@ func (r Request) Validate() error {
 	for _, err := range []error{
 		checkText("runId", r.RunID, maxRunID),
 		checkText("pipeline", r.Pipeline, maxName),
-		checkText("connection", r.Connection, maxName),
-		checkText("database", r.Database, maxName),
+		checkName("connection", r.Connection, maxName),
+		checkName("database", r.Database, maxName),
 	} {
 		if err != nil {
 			return err
@@ -125,10 +126,17 @@ func (t Table) validate(place string) error {
 	case t.ExpectRows != nil && *t.ExpectRows < 0:
 		return invalid("%s.expectRows is %d: it cannot be negative", place, *t.ExpectRows)
 	}
-	if err := checkText(place+".name", t.Name, maxName); err != nil {
+	if err := checkName(place+".name", t.Name, maxName); err != nil {
 		return err
 	}
-	return checkText(place+".file", t.File, maxFile)
+	// Whatever else is wrong with a definition is found when it is read.
+	var inline struct{ Connection, Database string }
+	_ = json.Unmarshal(t.Definition, &inline)
+	return cmp.Or(
+		checkName(place+".file", t.File, maxFile),
+		checkName(place+".connection", inline.Connection, maxName),
+		checkName(place+".database", inline.Database, maxName),
+	)
 }
 
 func (t Table) onlyName() bool {
@@ -152,12 +160,24 @@ func checkTableCount(n int) error {
 	return nil
 }
 
+// checkName also refuses what may hold a secret, since a name goes on into
+// events, routing keys and the RunLog. Its error leaves the value out.
+func checkName(field, value string, limit int) error {
+	if address.MatchString(value) {
+		return invalid("%s looks like a URL or a connection string, which may hold a secret: "+
+			"give only a name, and keep the address in the worker's configuration", field)
+	}
+	return checkText(field, value, limit)
+}
+
+var address = regexp.MustCompile(`(?i)://|(^|[;\s])(password|pwd|accountkey)\s*=|[?&]sig=`)
+
 func checkText(field, value string, limit int) error {
 	switch {
 	case width(value) > limit:
 		return invalid("%s has %d characters, over the limit of %d", field, width(value), limit)
 	case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
-		return invalid("%s is %q: it cannot hold control characters or bytes that are not UTF-8", field, value)
+		return invalid("%s cannot hold control characters or bytes that are not UTF-8", field)
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func read[Value string | bool | *count | []json.RawMessage](o *object, name, wan
 	raw, ok := o.fields[name]
 	delete(o.fields, name)
 	if ok && json.Unmarshal(raw, &value) != nil && o.err == nil {
-		o.err = invalid("%s%s must be %s, not %s", o.prefix, name, want, excerpt(string(raw)))
+		o.err = invalid("%s%s must be %s, not %s", o.prefix, name, want, kindOf(raw))
 	}
 	return value
 }
@@ -57,7 +57,7 @@ func (o *object) finish(advice string) error {
 func (r *Request) UnmarshalJSON(data []byte) error {
 	var o object
 	if json.Unmarshal(data, &o.fields) != nil {
-		return invalid(`a request must be a JSON object such as {"tables": ["customer"]}, not %s`, excerpt(string(data)))
+		return invalid(`a request must be a JSON object such as {"tables": ["customer"]}, not %s`, kindOf(data))
 	}
 	// Editors find the schema of a request kept in a file through this field.
 	delete(o.fields, "$schema")
@@ -93,7 +93,7 @@ func (t *Table) decode(data []byte, place string) error {
 	}
 	o := object{prefix: place + "."}
 	if json.Unmarshal(data, &o.fields) != nil {
-		return invalid("%s must be a name or an object, not %s", place, excerpt(string(data)))
+		return invalid("%s must be a name or an object, not %s", place, kindOf(data))
 	}
 	t.Name = read[string](&o, "name", "a string")
 	t.File = read[string](&o, "file", "a string")
@@ -124,7 +124,7 @@ func (t Table) MarshalJSON() ([]byte, error) {
 	}
 	fields := map[string]json.RawMessage{}
 	if !bytes.HasPrefix(bytes.TrimSpace(t.Definition), []byte("{")) || json.Unmarshal(t.Definition, &fields) != nil {
-		return nil, invalid("a table's definition must be a JSON object, not %s", excerpt(string(t.Definition)))
+		return nil, invalid("a table's definition must be a JSON object, not %s", kindOf(t.Definition))
 	}
 	if err := json.Unmarshal(own, &fields); err != nil {
 		return nil, err
@@ -132,7 +132,30 @@ func (t Table) MarshalJSON() ([]byte, error) {
 	return json.Marshal(fields)
 }
 
-// excerpt is enough of a value to recognise it by, on one line.
+// kindOf describes a misplaced JSON value without showing it, as it may hold a secret.
+func kindOf(value []byte) string {
+	if value = bytes.TrimSpace(value); !json.Valid(value) {
+		return "broken JSON"
+	}
+	switch value[0] {
+	case '{':
+		return "an object"
+	case '[':
+		return "a list"
+	case '"':
+		return "a string"
+	case 't', 'f':
+		return "a boolean"
+	case 'n':
+		return "null"
+	}
+	if bytes.ContainsAny(value, ".eE") {
+		return "a decimal number"
+	}
+	return "a number"
+}
+
+// excerpt is enough of a name to recognise it by, on one line.
 func excerpt(text string) string {
 	const limit = 60
 	if len(text) > limit {
