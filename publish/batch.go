@@ -43,19 +43,58 @@ func ReadBatch(ctx context.Context, db *sql.DB, batch *events.Batch, columns []s
 	return nil
 }
 
-// selectBatch is SQL that all engines take. It has no parameter, whose spelling
-// differs, and leaves our own columns unquoted, as PostgreSQL has them in lower case.
+// ReadGap is [ReadBatch] for the batches that were missed before e, oldest
+// first. It does nothing if e has no gap.
+//
+// It fails with [ErrBatchGone] unless the DeltaTable is sure to hold them all,
+// and so for a table without history and for a gap that is Rewound. Roll back
+// then, and read the whole target.
+func ReadGap(ctx context.Context, db *sql.DB, e Event, columns []string, row func(*sql.Rows) error) error {
+	if e.Gap == nil {
+		return nil
+	}
+	err := ErrBatchGone
+	if e.Batch.History && !e.Gap.Rewound {
+		clauses := fmt.Sprintf(" WHERE d.__batchNo > %d AND d.__batchNo <= %d ORDER BY d.__batchNo, d.__rowState DESC", e.Gap.After, e.Gap.Through)
+		if err = each(ctx, db, selectRows(e.Batch, columns)+clauses, row); err == nil {
+			err = checkGap(ctx, db, e)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("read the batches of %s after %d: %w", e.Batch.Table, e.Gap.After, err)
+	}
+	return nil
+}
+
+// checkGap relies on batches being pruned whole and oldest first. It comes after
+// the reading, so that it also sees a pruning that ran meanwhile.
+func checkGap(ctx context.Context, db *sql.DB, e Event) error {
+	var oldest, newest sql.NullInt64
+	query := fmt.Sprintf("SELECT MIN(__batchNo), MAX(__batchNo) FROM %s WHERE __batchNo <= %d", quote(e.Batch.Location.Delta, "."), e.Gap.Through)
+	err := each(ctx, db, query, func(rows *sql.Rows) error { return rows.Scan(&oldest, &newest) })
+	if err == nil && (oldest.Int64 > e.Gap.After+1 || newest.Int64 != e.Gap.Through) {
+		return ErrBatchGone
+	}
+	return err
+}
+
 func selectBatch(batch *events.Batch, columns []string) string {
+	where := ""
+	if batch.History {
+		where = fmt.Sprintf(" WHERE d.__batchNo = %d", batch.BatchNo)
+	}
+	return selectRows(batch, columns) + where + " ORDER BY 1 DESC"
+}
+
+// selectRows is SQL that all engines take. It has no parameter, whose spelling
+// differs, and leaves our own columns unquoted, as PostgreSQL has them in lower case.
+func selectRows(batch *events.Batch, columns []string) string {
 	list := "d.*"
 	if len(columns) > 0 {
 		// SQLite takes an unknown name in double quotes for a string, unless it is qualified.
 		list = "d." + quote(columns, ", d.")
 	}
-	where := ""
-	if batch.History {
-		where = fmt.Sprintf(" WHERE d.__batchNo = %d", batch.BatchNo)
-	}
-	return "SELECT d.__rowState AS __state, " + list + " FROM " + quote(batch.Location.Delta, ".") + " AS d" + where + " ORDER BY 1 DESC"
+	return "SELECT d.__rowState AS __state, " + list + " FROM " + quote(batch.Location.Delta, ".") + " AS d"
 }
 
 func latestBatch(ctx context.Context, db *sql.DB, batch *events.Batch) (latest int64, err error) {

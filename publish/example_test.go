@@ -48,7 +48,7 @@ func ExampleClient_Subscribe() {
 	subscription := publish.Subscription{Queue: "crm-sync", Types: []string{events.TypeTableChanged}, Tables: []string{"customer"}}
 	err = client.Subscribe(ctx, subscription, func(_ context.Context, e publish.Event) error {
 		if e.Gap != nil {
-			return fmt.Errorf("missed batches after %d", e.Gap.After)
+			fmt.Println("missed batches after", e.Gap.After) // ReadGap reads them.
 		}
 		fmt.Printf("batch %d has %d changes\n", e.Batch.BatchNo, e.Batch.Counts.Delta)
 		return nil

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/deltaworker/deltaworker/events"
@@ -11,21 +12,23 @@ import (
 // history tells repeats and gaps from what a subscriber has been given. Batches
 // are known by their numbers, other events by their ids.
 type history struct {
-	stored func(context.Context, *events.Batch) (int64, error)
-	latest map[string]position
+	stored func(context.Context, *events.Batch) (Position, error)
+	// onlyChanges means that every batch that the subscriber was given had rows.
+	onlyChanges bool
+	latest      map[string]Position
 	// When ids is full it becomes olderIDs, which bounds the memory.
 	ids, olderIDs map[string]bool
 }
 
-type position struct {
-	batchNo int64
-	date    time.Time
-}
-
 const rememberedIDs = 10_000
 
-func newHistory(stored func(context.Context, *events.Batch) (int64, error)) *history {
-	return &history{stored: stored, latest: map[string]position{}, ids: map[string]bool{}}
+func newHistory(s Subscription) *history {
+	return &history{
+		stored:      s.Last,
+		onlyChanges: len(s.Types) > 0 && !slices.Contains(s.Types, events.TypeTableUnchanged),
+		latest:      map[string]Position{},
+		ids:         map[string]bool{},
+	}
 }
 
 func (h *history) judge(ctx context.Context, e events.Event) (repeat bool, gap *Gap, err error) {
@@ -34,26 +37,36 @@ func (h *history) judge(ctx context.Context, e events.Event) (repeat bool, gap *
 		return h.ids[e.ID] || h.olderIDs[e.ID], nil, nil
 	}
 	last, known := h.latest[e.Source]
-	// A repeat has the date of the original, so a later date is a new batch.
-	if known && batch.BatchNo <= last.batchNo && batch.BatchDate.After(last.date) {
-		return false, &Gap{After: last.batchNo, Through: batch.PreviousBatchNo, Rewound: true}, nil
-	}
 	if h.stored != nil {
-		if last.batchNo, err = h.stored(ctx, batch); err != nil {
+		if last, err = h.stored(ctx, batch); err != nil {
 			return false, nil, fmt.Errorf("find the last batch of %s: %w", batch.Table, err)
+		}
+		if last.BatchNo > 0 && last.BatchDate.IsZero() {
+			return false, nil, fmt.Errorf("the last batch of %s has no date: store BatchDate with BatchNo, and return both from Last", batch.Table)
 		}
 	} else if !known {
 		return false, nil, nil
 	}
-	if batch.PreviousBatchNo > last.batchNo {
-		return false, &Gap{After: last.batchNo, Through: batch.PreviousBatchNo}, nil
+	if rewound := h.rewound(last, batch); rewound || batch.PreviousBatchNo > last.BatchNo {
+		return false, &Gap{After: last.BatchNo, Through: batch.PreviousBatchNo, Rewound: rewound}, nil
 	}
-	return batch.BatchNo <= last.batchNo, nil, nil
+	return batch.BatchNo <= last.BatchNo, nil, nil
+}
+
+// rewound reports whether batch comes from a database that has lost last.
+func (h *history) rewound(last Position, batch *events.Batch) bool {
+	if batch.BatchNo > last.BatchNo {
+		// The numbers may have caught up unseen, in empty batches.
+		return h.onlyChanges && batch.PreviousBatchNo < last.BatchNo
+	}
+	// A repeat has the date of the original, so a later date is a new batch.
+	// The subscriber's store may have dropped the fraction of a second.
+	return batch.BatchDate.Truncate(time.Second).After(last.BatchDate)
 }
 
 func (h *history) add(e events.Event) {
 	if e.Batch != nil {
-		h.latest[e.Source] = position{e.Batch.BatchNo, e.Batch.BatchDate}
+		h.latest[e.Source] = Position{BatchNo: e.Batch.BatchNo, BatchDate: e.Batch.BatchDate}
 		return
 	}
 	if len(h.ids) == rememberedIDs {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -24,16 +25,25 @@ type Subscription struct {
 	// passed on if it reports on one of them.
 	Tables []string
 
-	// Last returns the number of the last batch of this table that the
-	// subscriber has dealt with, or 0. Store that number in the transaction that
-	// applies the batch, and repeats and gaps are known across restarts.
-	// Without Last they are known from the first event that this call receives.
-	Last func(context.Context, *events.Batch) (int64, error)
+	// Last returns the position of the last event of this table that the
+	// subscriber has dealt with, or the zero value. Store it in the transaction
+	// that applies the batch, and repeats, gaps and a restored database are known
+	// across restarts. Without Last they are known only from the first event that
+	// this call receives, which is not enough to keep a copy of a table.
+	Last func(context.Context, *events.Batch) (Position, error)
 	// KeepRepeats passes on the events that would be dropped as repeats.
 	KeepRepeats bool
 
 	// Ready is called once, as soon as events are being kept for the subscriber.
 	Ready func()
+}
+
+// Position is how far a subscriber has come: these fields of an [events.Batch].
+type Position struct {
+	BatchNo int64
+	// BatchDate tells a repeat from a new batch that has an old number. Keep it
+	// to the second or better.
+	BatchDate time.Time
 }
 
 // Event is an event and what came before it.
@@ -43,9 +53,9 @@ type Event struct {
 	Gap *Gap
 }
 
-// Gap is a run of batches whose events a subscriber has missed. Their rows are
-// in the DeltaTable until they are pruned, and `deltaworker replay` sends the
-// events again.
+// Gap is a run of batches whose events a subscriber has missed. [ReadGap] reads
+// their rows. Failing on a gap does not close it: the event stays at the head of
+// the queue, and replayed ones wait behind it.
 type Gap struct {
 	// The missed batches are those numbered over After, up to and including Through.
 	After, Through int64
@@ -66,7 +76,7 @@ func (c *Client) Subscribe(ctx context.Context, s Subscription, handle func(cont
 	if s.Ready != nil {
 		s.Ready = sync.OnceFunc(s.Ready)
 	}
-	seen := newHistory(s.Last)
+	seen := newHistory(s)
 	declare := func(channel *amqp.Channel) (string, error) { return c.bind(channel, s.Queue, keys) }
 	return c.consume(ctx, "subscriber", declare, s.Ready, func(e events.Event) error {
 		// Bindings are not enough: a durable queue keeps those of its past.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +26,10 @@ func batch(t *testing.T, table string, batchNo, previous int64, minute int) even
 		t.Fatal(err)
 	}
 	return message
+}
+
+func position(batchNo int64, minute int) publish.Position {
+	return publish.Position{BatchNo: batchNo, BatchDate: time.Date(2026, 3, 1, 2, minute, 0, 0, time.UTC)}
 }
 
 func send(t *testing.T, b *rabbittest.Broker, messages ...events.Message) {
@@ -56,7 +61,7 @@ func expect(t *testing.T, received <-chan publish.Event, want ...string) {
 func TestSubscribeDropsRepeatsAndNoticesGaps(t *testing.T) {
 	t.Parallel()
 	b := rabbittest.New(t)
-	stored := func(context.Context, *events.Batch) (int64, error) { return 3, nil }
+	stored := func(context.Context, *events.Batch) (publish.Position, error) { return position(3, 3), nil }
 	all := rabbittest.Subscribe(t, b.Options, publish.Subscription{})
 	repeats := rabbittest.Subscribe(t, b.Options, publish.Subscription{KeepRepeats: true, Tables: []string{"b"}})
 	onlyA := rabbittest.Subscribe(t, b.Options, publish.Subscription{Tables: []string{"a"}, Types: []string{events.TypeTableChanged}})
@@ -78,6 +83,35 @@ func TestSubscribeDropsRepeatsAndNoticesGaps(t *testing.T) {
 	expect(t, repeats, "b1", "b1", "completed", "completed")
 	expect(t, onlyA, "a3", "a5", "a8 {5 7 false}")
 	expect(t, resumed, "a5", "a8 {3 7 false}")
+}
+
+func TestRestoredDatabaseIsNoticedAfterARestart(t *testing.T) {
+	t.Parallel()
+	b := rabbittest.New(t)
+	received := rabbittest.Subscribe(t, b.Options, publish.Subscription{
+		Types: []string{events.TypeTableChanged},
+		Last:  func(context.Context, *events.Batch) (publish.Position, error) { return position(100, 30), nil },
+	})
+	send(t, b, batch(t, "a", 99, 98, 29), batch(t, "a", 100, 99, 30), // Repeats.
+		batch(t, "a", 91, 90, 40),
+		batch(t, "b", 100, 99, 40),
+		batch(t, "c", 101, 90, 40), // The new batches 91 to 100 were empty.
+		batch(t, "d", 101, 100, 40))
+	expect(t, received, "a91 {100 90 true}", "b100 {100 99 true}", "c101 {100 90 true}", "d101")
+}
+
+func TestLastWithoutADateIsRefused(t *testing.T) {
+	t.Parallel()
+	b := rabbittest.New(t)
+	err := rabbittest.Client(t, b.Options).Subscribe(t.Context(), publish.Subscription{
+		Last: func(context.Context, *events.Batch) (publish.Position, error) {
+			return publish.Position{BatchNo: 1}, nil
+		},
+		Ready: func() { send(t, b, batch(t, "a", 1, 0, 1)) },
+	}, func(context.Context, publish.Event) error { return errors.New("handled") })
+	if err == nil || !strings.Contains(err.Error(), "has no date") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestDurableQueueKeepsEventsThroughFailuresAndOutages(t *testing.T) {

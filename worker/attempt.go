@@ -45,6 +45,9 @@ const (
 // errNotNow stops an announcement that another attempt must make.
 var errNotNow = errors.New("the delivery has ended")
 
+// errRefused puts off an announcement that a subscriber's queue will not take.
+var errRefused = errors.New("a subscriber's queue refuses events: it may be full, or without a leader")
+
 func (a *attempt) do(ctx context.Context) verdict {
 	tasks, err := a.worker.catalog.Resolve(ctx, a.request, a.allowInline)
 	if err != nil {
@@ -78,6 +81,8 @@ func (a *attempt) judge(ctx context.Context, err error) verdict {
 	switch {
 	case ctx.Err() != nil || errors.Is(err, errNotNow):
 		return paused
+	case errors.Is(err, errRefused):
+		return busy
 	case errors.Is(err, delta.ErrBusy) && a.maxRetries > 0:
 		return busy
 	case delta.Passing(err) && a.progress.Retries < a.maxRetries:

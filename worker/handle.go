@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -17,11 +18,16 @@ import (
 // many tables clear of the broker's consumer timeout of 30 minutes.
 const longDelivery = 10 * time.Minute
 
+// maxRefusals is how often a delivery's events may be refused before it makes
+// room for other requests.
+const maxRefusals = 3
+
 // handling is a service at work on one delivery.
 type handling struct {
 	*attempt
 	service  *service
 	delivery delivery
+	refusals int
 }
 
 // handle takes a request as far as it will go, and settles it. A delivery that
@@ -37,6 +43,8 @@ func (s *service) handle(loading, settling context.Context, r receipt, d deliver
 
 	var err error
 	switch {
+	case a.progress.Completed != nil:
+		err = h.conclude(settling)
 	case unreadable != nil:
 		a.refuse(unreadable)
 		err = h.complete(settling)
@@ -93,13 +101,13 @@ func (h *handling) work(ctx context.Context) (result verdict) {
 // relay sends a table's event, after those that are before it in the outbox.
 func (h *handling) relay(ctx context.Context, table *finished) error {
 	direct := func() error {
-		return h.insist(ctx, func() error { return h.service.queue.announce(ctx, []events.Message{*table.Event}) })
+		return h.offer(ctx, func() error { return h.service.queue.announce(ctx, []events.Message{*table.Event}) })
 	}
 	if !table.InOutbox {
 		return direct()
 	}
 	var databaseErr error
-	if err := h.insist(ctx, func() (brokerErr error) {
+	if err := h.offer(ctx, func() (brokerErr error) {
 		databaseErr, brokerErr = h.service.drain(ctx, table.Result.Connection, table.Result.Database, table.Result.Table)
 		return brokerErr
 	}); err != nil {
@@ -117,8 +125,7 @@ func (h *handling) settle(ctx context.Context, v verdict) error {
 	delays, retries := h.worker.options.RetryDelays, h.worker.metrics.retries
 	switch v {
 	case busy:
-		retries.WithLabelValues(reasonBusy).Inc()
-		return h.again(ctx, delays[0])
+		return h.putOff(ctx)
 	case faulted:
 		retries.WithLabelValues(reasonFault).Inc()
 		h.progress.Retries++
@@ -128,6 +135,11 @@ func (h *handling) settle(ctx context.Context, v verdict) error {
 	case done:
 	}
 	return h.complete(ctx)
+}
+
+func (h *handling) putOff(ctx context.Context) error {
+	h.worker.metrics.retries.WithLabelValues(reasonBusy).Inc()
+	return h.again(ctx, h.worker.options.RetryDelays[0])
 }
 
 func (h *handling) again(ctx context.Context, delay time.Duration) error {
@@ -160,12 +172,25 @@ func (h *handling) complete(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := h.insist(ctx, func() error { return h.service.queue.announce(ctx, []events.Message{message}) }); err != nil {
-		return err
-	}
 	h.worker.metrics.requests.WithLabelValues(string(completion.Status)).Inc()
 	if why != nil {
 		h.log.Error("request failed and is in the dead queue", "code", why.Code, "error", why.Message)
+	}
+	h.progress.Tables, h.progress.Completed = nil, &message
+	return h.conclude(ctx)
+}
+
+// conclude sends load.completed. If that is put off, the event travels with the
+// request, so that it keeps its id and the request is not buried twice.
+func (h *handling) conclude(ctx context.Context) error {
+	message := *h.progress.Completed
+	err := h.offer(ctx, func() error { return h.service.queue.announce(ctx, []events.Message{message}) })
+	if errors.Is(err, errRefused) {
+		h.log.Warn("load.completed waits with its request", "error", err.Error())
+		return h.putOff(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	// The requester's queue is not ours, so trouble with it must not hold up the worker.
 	tries := 0
@@ -180,6 +205,23 @@ func (h *handling) complete(ctx context.Context) error {
 		return err
 	}
 	return h.delivery.ack()
+}
+
+// offer is insist for events. One subscriber's queue can have the broker refuse
+// them all, and to wait for it would keep every other request from loading.
+func (h *handling) offer(ctx context.Context, announce func() error) error {
+	var refused error
+	err := h.insist(ctx, func() error {
+		err := announce()
+		if errors.Is(err, rabbit.ErrNotTaken) {
+			if h.refusals++; h.refusals >= maxRefusals {
+				refused = errRefused
+				return nil
+			}
+		}
+		return err
+	})
+	return cmp.Or(err, refused)
 }
 
 // insist repeats a call to the broker for as long as the delivery is held. A

@@ -19,6 +19,8 @@ type progress struct {
 	// not say whether that was a crash, a lost connection or its own timeout.
 	Interruptions int         `json:"interruptions,omitempty"`
 	Tables        []*finished `json:"tables,omitempty"`
+	// Completed is the load.completed of a request that has only that left to send.
+	Completed *events.Message `json:"completed,omitempty"`
 }
 
 const (

@@ -76,7 +76,7 @@ func (p *Publisher) Announce(ctx context.Context, messages []events.Message) err
 func (p *Publisher) Enqueue(ctx context.Context, queue Queue, message amqp.Publishing) error {
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := p.enqueue(ctx, queue, message)
-		if err != nil && !errors.Is(err, errNotTaken) {
+		if err != nil && !errors.Is(err, ErrNotTaken) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
@@ -84,7 +84,9 @@ func (p *Publisher) Enqueue(ctx context.Context, queue Queue, message amqp.Publi
 	return err
 }
 
-var errNotTaken = errors.New("RabbitMQ did not take the message: a queue may be full, or without a leader")
+// ErrNotTaken means that the broker is up, but a queue has refused a message.
+// Other queues that the message was for may have taken it.
+var ErrNotTaken = errors.New("RabbitMQ did not take the message: a queue may be full, or without a leader")
 
 func (p *Publisher) enqueue(ctx context.Context, queue Queue, message amqp.Publishing) error {
 	return p.use(ctx, func(c *channel) error {
@@ -98,7 +100,7 @@ func (p *Publisher) enqueue(ctx context.Context, queue Queue, message amqp.Publi
 		select {
 		case _, returned := <-c.returned:
 			if returned {
-				return fmt.Errorf("publish to %s: %w", queue.Name, errNotTaken)
+				return fmt.Errorf("publish to %s: %w", queue.Name, ErrNotTaken)
 			}
 		default:
 		}
@@ -207,7 +209,7 @@ func (c *channel) await(destination string, confirms ...*amqp.DeferredConfirmati
 		case c.IsClosed():
 			return fmt.Errorf("publish to %s: %w", destination, Why(c.closed))
 		default:
-			return fmt.Errorf("publish to %s: %w", destination, errNotTaken)
+			return fmt.Errorf("publish to %s: %w", destination, ErrNotTaken)
 		}
 	}
 	return nil
