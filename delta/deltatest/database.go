@@ -1,5 +1,6 @@
 // Package deltatest gives tests a scratch database on each engine, and lets
-// them write its tables and rows once, in T-SQL.
+// them write its tables and rows once, in T-SQL. It serves this module's tests,
+// and is not part of the stable API.
 package deltatest
 
 import (

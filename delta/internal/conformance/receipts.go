@@ -33,6 +33,8 @@ func (s *suite) receipts(t *testing.T) {
 	})
 	s.test(t, "a-late-snapshot-is-superseded", lateSnapshotIsSuperseded)
 	s.test(t, "any-other-late-file-is-loaded", lateChangesAreLoaded)
+	s.test(t, "a-request-from-the-future-spoils-nothing", futureRequestSpoilsNothing)
+	s.test(t, "files-are-told-apart", filesAreToldApart)
 }
 
 func repeatedRunChangesNothing(f *fixture) {
@@ -95,6 +97,40 @@ func lateSnapshotIsSuperseded(f *fixture) {
 	f.has("SELECT Status FROM etl.RunLog", row{"Succeeded"}, row{"Superseded"}, row{"Superseded"})
 	equal(f, "the same file again", deliver(3, "third").Result.Outcome, events.OutcomeAlreadyApplied)
 	equal(f, "the next __batchNo", f.batchOf(deliver(4, "fourth")).BatchNo, 2)
+}
+
+func futureRequestSpoilsNothing(f *fixture) {
+	deliver := f.lake("")
+	today := int(time.Since(time.Date(2026, time.March, 0, 0, 0, 0, 0, time.UTC)).Hours() / 24)
+	f.batchOf(deliver(today+400, "from a wrong clock"))
+	equal(f, "an old file", deliver(today-9, "old").Result.Outcome, events.OutcomeSuperseded)
+
+	job := f.job("copy: {path: " + strconv.Quote(f.file("Id,Name\n1,new\n")) + "}")
+	job.File = "rows.csv"
+	equal(f, "a file that is asked for now", f.load(job).Counts.Updated, 1)
+}
+
+func filesAreToldApart(f *fixture) {
+	f.lake("")
+	run := newRun()
+	outcome := func(folder, file string) events.Outcome {
+		job := f.job("copy: {path: " + strconv.Quote(folder) + "}")
+		job.Definition.Origin.Inline, job.File = true, file
+		outcomes, err := f.worker.Load(f.Context(), run, job)
+		f.must(err)
+		return outcomes[0].Result.Outcome
+	}
+	first, second := f.file("Id,Name\n1,a\n"), f.file("Id,Name\n1,b\n")
+	equal(f, "the first", outcome(first, "rows.csv"), events.OutcomeLoaded)
+	equal(f, "the first, spelled otherwise", outcome(first, "./rows.csv"), events.OutcomeAlreadyApplied)
+	equal(f, "the second", outcome(second, "rows.csv"), events.OutcomeLoaded)
+}
+
+// file returns a new folder that has a rows.csv.
+func (f *fixture) file(content string) string {
+	folder := f.TempDir()
+	f.must(os.WriteFile(filepath.Join(folder, "rows.csv"), []byte(content), 0o600))
+	return folder
 }
 
 func lateChangesAreLoaded(f *fixture) {

@@ -42,7 +42,7 @@ func (t *tables) handWritten(onlyNewer bool) (prepare, write []string) {
 	}
 	// With no MERGE, the newest rows are kept in a table so that they are ranked only once.
 	newest := t.on("#newest", "", "newest")
-	return []string{t.on("SELECT "+columns+" INTO #newest FROM "+ranked, "", "CREATE TEMP TABLE newest AS SELECT "+columns+" FROM "+ranked)},
+	return []string{t.on("DROP TABLE IF EXISTS #newest; SELECT "+columns+" INTO #newest FROM "+ranked, "", "CREATE TEMP TABLE newest AS SELECT "+columns+" FROM "+ranked)},
 		[]string{
 			t.on("UPDATE t SET "+set+" FROM dbo.Customer AS t JOIN #newest AS s ON s.CustomerID = t.CustomerID "+newer, "",
 				"UPDATE dbo.Customer AS t SET "+set+" FROM newest AS s WHERE s.CustomerID = t.CustomerID "+newer),
@@ -66,6 +66,10 @@ func (t *tables) connect() *sql.DB {
 func (t *tables) runByHand(onlyNewer bool) sample {
 	pool := t.connect()
 	defer func() { t.must(pool.Close()) }()
+	return t.runByHandOn(pool, onlyNewer)
+}
+
+func (t *tables) runByHandOn(pool *sql.DB, onlyNewer bool) sample {
 	prepare, write := t.handWritten(onlyNewer)
 
 	var s sample

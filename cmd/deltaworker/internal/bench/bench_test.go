@@ -24,6 +24,7 @@ var (
 const (
 	csvFile    = "csv"
 	smallTable = "small-table"
+	ledger     = "ledger"
 	tenfold    = "tenfold"
 	// tenth ends the name of a workload at a tenth of the size.
 	tenth = "-tenth"
@@ -85,7 +86,7 @@ func workloadNames() []string {
 			names = append(names, w.name+tenth)
 		}
 	}
-	return append(names, csvFile, smallTable, tenfold)
+	return append(names, csvFile, smallTable, ledger, tenfold)
 }
 
 // measure makes one workload's tables, and races the worker and its baselines on them.
@@ -96,7 +97,7 @@ func (r *run) measure(tb testing.TB, engine, name string) {
 	switch name {
 	case csvFile:
 		w.exact = engine == deltatest.Postgres
-	case smallTable:
+	case smallTable, ledger:
 		rows, rounds = smallRows, 17*r.repeats
 	case tenfold:
 		w, rows, rounds = workloadNamed("changed-1"), 10*r.rows, 1
@@ -116,8 +117,13 @@ func (r *run) measure(tb testing.TB, engine, name string) {
 		contestants = t.csvContestants(r.program)
 	case smallTable:
 		contestants = t.latencyContestants(r.program)
+	case ledger:
+		contestants = t.ledgerContestants()
 	default:
 		contestants = t.loadContestants(r.program)
+		if t.babelfish && name == "changed-1" {
+			contestants = append(contestants, t.warmContestants()...)
+		}
 	}
 	r.samples[place{engine, name}] = t.race(contestants, rounds)
 }

@@ -2,9 +2,7 @@ package bench
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -20,9 +18,6 @@ import (
 
 	"github.com/deltaworker/deltaworker/delta"
 	"github.com/deltaworker/deltaworker/delta/deltatest"
-	"github.com/deltaworker/deltaworker/delta/postgres"
-	"github.com/deltaworker/deltaworker/delta/sqlite"
-	"github.com/deltaworker/deltaworker/delta/sqlserver"
 	"github.com/deltaworker/deltaworker/delta/stage"
 	"github.com/deltaworker/deltaworker/events"
 )
@@ -72,31 +67,10 @@ func (t *tables) runCopyStep(path string) sample {
 			}
 		}
 	}
-	catalog, err := delta.NewCatalog(delta.Config{URL: t.db.URL, Connect: t.engine, Options: delta.Options{Files: stage.New(stage.Options{}), Observe: observe}})
-	t.must(err)
-	defer func() { t.must(catalog.Close()) }()
-	inline := json.RawMessage(`{"source": "stg.Customer", "target": "dbo.Customer", "timeout": "2h", "copy": {"path": ` + strconv.Quote(path) + `}}`)
-	tasks, err := catalog.Resolve(t.Context(), events.Request{Tables: []events.Table{{Name: "customer", Definition: inline}}}, true)
-	t.must(err)
-	t.must(tasks[0].Err)
-	database, err := catalog.Database(t.Context(), "", "")
-	t.must(err)
-	outcomes, err := database.Load(t.Context(), delta.Run{ID: rand.Text(), Pipeline: "bench", Time: time.Now()}, tasks[0].Job)
-	t.must(err)
-	if got := *outcomes[0].Result.Counts; got != t.counts(t.rows) {
-		t.Fatalf("the copied rows are not the target's: %+v", got)
-	}
+	w := t.inProcess(delta.Options{Files: stage.New(stage.Options{}), Observe: observe}, map[string]string{"path": path})
+	defer w.close()
+	w.load()
 	return s
-}
-
-func (t *tables) engine(url, database string) (delta.Engine, error) {
-	switch t.db.Engine {
-	case deltatest.SQLServer:
-		return sqlserver.Open(url, database)
-	case deltatest.Postgres:
-		return postgres.Open(url, database)
-	}
-	return sqlite.Open(url, database)
 }
 
 // runBulkLoad empties staging and fills it in the engine's own way.

@@ -125,6 +125,7 @@ func (r *report) targets() []target {
 	return []target{
 		{"1% changed, against *by hand*", "%.2f×", 0.6, 0.3, postgres, against("changed-1", worker, byHand)},
 		{"1% changed, against *by hand*", "%.2f×", 1, 0.5, others, against("changed-1", worker, byHand)},
+		{"the same, both on warm connections", "%.2f×", 1, 0.5, others, against("changed-1", warmWorker, warmByHand)},
 		{"1% changed, against *rewrite all*", "%.2f×", 0.33, 0.15, postgres, against("changed-1", worker, rewriteAll)},
 		{"nothing changed, against *floor*", "%.2f×", 2.5, 1.3, all, against("changed-0", worker, floor)},
 		{"CSV into staging, against `\\copy`", "%.2f×", 1.5, 1.1, postgres, against(csvFile, copyStep, bulkLoad)},
@@ -196,12 +197,12 @@ func (r *report) loadTable(engine string) string {
 }
 
 func (r *report) otherTable() string {
-	rows := [][]string{{"engine", "CSV into staging", "the engine's bulk load", "100 rows, request to event", "with 1,000 old batches"}}
+	rows := [][]string{{"engine", "CSV into staging", "the engine's bulk load", "100 rows, request to event", "with 1,000 old batches", "a full ledger against an empty one"}}
 	for _, engine := range r.engines() {
 		file, small := r.samples[place{engine, csvFile}], r.samples[place{engine, smallTable}]
 		rows = append(rows, []string{
 			r.servers[engine].name, duration(file[copyStep]), duration(file[bulkLoad]) + show(" (%.2f×)", r.against(engine, csvFile, copyStep, bulkLoad)),
-			duration(small[fresh]), duration(small[aged]),
+			duration(small[fresh]), duration(small[aged]), show("%.2f×", r.against(engine, ledger, fullLedger, emptyLedger)),
 		})
 	}
 	return table(rows)

@@ -36,6 +36,8 @@ const (
 	byHand     = "by hand"
 	rewriteAll = "rewrite all"
 	floor      = "floor"
+	warmWorker = "warm deltaworker"
+	warmByHand = "warm by hand"
 	copyStep   = "copy step"
 	bulkLoad   = "bulk load"
 )

@@ -1,0 +1,76 @@
+package bench
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"time"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/deltatest"
+	"github.com/deltaworker/deltaworker/delta/postgres"
+	"github.com/deltaworker/deltaworker/delta/sqlite"
+	"github.com/deltaworker/deltaworker/delta/sqlserver"
+	"github.com/deltaworker/deltaworker/events"
+)
+
+// library is the worker's code in this process, with its connections kept open as in serve.
+type library struct {
+	*tables
+	catalog  *delta.Catalog
+	database *delta.Database
+	job      delta.Job
+}
+
+func (t *tables) inProcess(options delta.Options, copySettings map[string]string) *library {
+	catalog, err := delta.NewCatalog(delta.Config{URL: t.db.URL, Connect: t.engine, Options: options})
+	t.must(err)
+	inline, err := json.Marshal(struct {
+		Source   string            `json:"source"`
+		Target   string            `json:"target"`
+		NewestBy string            `json:"newestBy"`
+		Timeout  string            `json:"timeout"`
+		Copy     map[string]string `json:"copy,omitempty"`
+	}{"stg.Customer", "dbo.Customer", "ModifiedDate", "2h", copySettings})
+	t.must(err)
+	tasks, err := catalog.Resolve(t.Context(), events.Request{Tables: []events.Table{{Name: "customer", Definition: inline}}}, true)
+	t.must(err)
+	t.must(tasks[0].Err)
+	database, err := catalog.Database(t.Context(), "", "")
+	t.must(err)
+	return &library{t, catalog, database, tasks[0].Job}
+}
+
+func (l *library) close() { l.must(l.catalog.Close()) }
+
+func (l *library) load() sample {
+	start := time.Now()
+	outcomes, err := l.database.Load(l.Context(), delta.Run{ID: rand.Text(), Pipeline: "bench"}, l.job)
+	l.must(err)
+	s, counts := sample{took: time.Since(start)}, *outcomes[0].Result.Counts
+	if s.written = counts.Delta; counts != l.counts(l.rows) {
+		l.Fatalf("got %+v, want %+v", counts, l.counts(l.rows))
+	}
+	l.expect("the target after the worker's load", l.after)
+	return s
+}
+
+// warmContestants keep their connections from run to run. On Babelfish that
+// matters: each new session takes seconds to warm its parser and its catalogue.
+func (t *tables) warmContestants() []contestant {
+	w, pool := t.inProcess(delta.Options{}, nil), t.connect()
+	t.Cleanup(func() {
+		w.close()
+		t.must(pool.Close())
+	})
+	return []contestant{{warmWorker, w.load}, {warmByHand, func() sample { return t.runByHandOn(pool, true) }}}
+}
+
+func (t *tables) engine(url, database string) (delta.Engine, error) {
+	switch t.db.Engine {
+	case deltatest.SQLServer:
+		return sqlserver.Open(url, database)
+	case deltatest.Postgres:
+		return postgres.Open(url, database)
+	}
+	return sqlite.Open(url, database)
+}
