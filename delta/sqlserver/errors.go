@@ -69,7 +69,8 @@ func classify(err error) error {
 	has := func(number int32) bool {
 		return slices.ContainsFunc(all, func(e mssql.Error) bool { return e.Number == number })
 	}
-	if has(2714) && has(2759) { // another load has just created the same schema
+	// Another load has just created the same schema, in SQL Server's words and in Babelfish's.
+	if has(2714) && has(2759) || strings.Contains(server.Message, "pg_namespace_nspname_index") {
 		return classed(events.CodeUnavailable, all[0])
 	}
 	for _, class := range classes {
