@@ -37,6 +37,8 @@ type Comparison struct {
 	found plan.Found
 	// faulty counts the source rows that have a fault, and keyless those of them whose key has.
 	faulty, keyless int64
+	// targetRepeats names some keys that repeat in the target, if any do.
+	targetRepeats string
 	// unsifted is true while the source is merely taken to have no duplicates.
 	unsifted bool
 	// suspended says why nothing may be deleted, if so.

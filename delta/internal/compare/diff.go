@@ -3,7 +3,6 @@ package compare
 import (
 	"context"
 
-	"github.com/deltaworker/deltaworker/delta/internal/engine"
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
 	"github.com/deltaworker/deltaworker/events"
 )
@@ -50,31 +49,20 @@ func (c *Comparison) mustGroup(ctx context.Context) (bool, error) {
 	if len(p.Keys) == 0 {
 		return true, nil
 	}
-	for _, side := range []struct {
-		table     *engine.Table
-		mayRepeat bool
-		repeats   engine.SQL
-	}{
-		{p.Source, !p.OneRowAKey && !p.SourceUnique, p.SourceRepeats(namedKeys, c.found)},
-		{p.Target, !p.TargetUnique, p.TargetRepeats(namedKeys)},
-	} {
-		if !side.mayRepeat {
-			continue
-		}
-		keys, err := c.keys(ctx, side.repeats)
-		switch {
-		case err != nil:
+	table, keys := p.Target, c.targetRepeats
+	if !p.OneRowAKey && !p.SourceUnique && keys == "" {
+		var err error
+		if keys, err = c.keys(ctx, p.SourceRepeats(namedKeys, c.found)); err != nil {
 			return false, err
-		case keys == "":
-			continue
-		case !def.Deletes || def.SoftDelete != "" || def.OnlyNewer:
-			return false, fault.New(events.CodeDuplicateKey,
-				"%s has several rows for %s, and with deletes: false, softDelete or onlyNewer rows are never replaced; add to keys, or remove the extra rows",
-				side.table.Name, keys)
 		}
-		return true, nil
+		table = p.Source
 	}
-	return false, nil
+	if keys != "" && (!def.Deletes || def.SoftDelete != "" || def.OnlyNewer) {
+		return false, fault.New(events.CodeDuplicateKey,
+			"%s has several rows for %s, and with deletes: false, softDelete or onlyNewer rows are never replaced; add to keys, or remove the extra rows",
+			table.Name, keys)
+	}
+	return keys != "", nil
 }
 
 func (c *Comparison) diffRows(ctx context.Context) error {

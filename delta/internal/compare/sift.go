@@ -51,16 +51,7 @@ func (c *Comparison) survey(ctx context.Context) error {
 func (c *Comparison) sift(ctx context.Context) error {
 	p := c.Plan
 	if len(p.Keys) > 0 {
-		if err := c.rejectKeyless(ctx); err != nil {
-			return err
-		}
-		// Most sources have no duplicates, and comparing with the whole of a unique
-		// target shows as much at no cost. Bad rows and held keys cannot wait for that.
-		onlyKeyless := c.keyless == c.faulty && c.copied.rows == 0
-		c.unsifted = onlyKeyless && p.TargetUnique && !p.SourceUnique && p.FindsEveryDelete()
-	}
-	if len(p.Keys) > 0 && !c.unsifted {
-		if err := c.judgeOddKeys(ctx); err != nil {
+		if err := c.siftByKey(ctx); err != nil {
 			return err
 		}
 	}
@@ -72,6 +63,25 @@ func (c *Comparison) sift(ctx context.Context) error {
 		c.refuse(events.CodeTooManyRejects, "%s, and maxRejects is %d; see `deltaworker rejects`", c.describeRejects(), *limit)
 	}
 	return nil
+}
+
+func (c *Comparison) siftByKey(ctx context.Context) (err error) {
+	p := c.Plan
+	if err := c.rejectKeyless(ctx); err != nil {
+		return err
+	}
+	if !p.TargetUnique {
+		if c.targetRepeats, err = c.keys(ctx, p.TargetRepeats(namedKeys)); err != nil {
+			return err
+		}
+	}
+	// Most sources have no duplicates, and comparing with the whole of a target that
+	// has none shows as much at no cost. Bad rows and held keys cannot wait for that.
+	onlyKeyless := c.keyless == c.faulty && c.copied.rows == 0
+	if c.unsifted = onlyKeyless && p.OneRowAKey && !p.SourceUnique && c.targetRepeats == "" && p.FindsEveryDelete(); c.unsifted {
+		return nil
+	}
+	return c.judgeOddKeys(ctx)
 }
 
 func (c *Comparison) rejectKeyless(ctx context.Context) error {
