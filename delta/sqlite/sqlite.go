@@ -44,7 +44,8 @@ func Open(url, database string) (delta.Engine, error) {
 		return nil, fault.New(events.CodeInvalidDefinition, "the SQLite connection needs a file; write sqlite:PATH")
 	}
 	f := &file{writer: make(chan struct{}, 1)}
-	settings := neturl.Values{"_pragma": {"busy_timeout(" + patience + ")", "foreign_keys(1)"}}
+	// The caches count as the worker's memory, and in a scan of a large table the operating system's does the work.
+	settings := neturl.Values{"_pragma": {"busy_timeout(" + patience + ")", "foreign_keys(1)", "cache_size(-1024)", "temp.cache_size(-256)"}}
 	if database != "" && database != nameOf(path) {
 		if !filepath.IsLocal(database) || strings.ContainsAny(database, `/\`) {
 			return nil, fault.New(events.CodeInvalidRequest, "%q is not the name of a database; give a file's name, with no folder or extension", database)
