@@ -5,6 +5,7 @@ package compare
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -49,7 +50,7 @@ type Comparison struct {
 
 // Run compares the source with the target.
 func (c *Comparison) Run(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{c.survey, c.sift, c.diff, c.count, c.guard, c.checkFit} {
+	for _, step := range []func(context.Context) error{c.survey, c.sift, c.diff, c.count, c.checkCounts, c.guard, c.checkFit} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -96,6 +97,15 @@ func (c *Comparison) count(ctx context.Context) (err error) {
 	n.Unchanged = c.usable() - n.Inserted - n.Updated
 	n.Delta = n.Inserted + n.Updated + n.Deleted
 	return err
+}
+
+// checkCounts is for servers that ignore the locks which keep a source in one
+// state, as Babelfish does. Rows can then arrive after they have been counted.
+func (c *Comparison) checkCounts(context.Context) error {
+	if c.Counts.Unchanged < 0 {
+		return fault.Unavailable(errors.New("the source gained rows while it was being compared"))
+	}
+	return nil
 }
 
 // checkFit makes sure that the DeltaTable can hold the target's values.
