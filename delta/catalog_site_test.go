@@ -12,9 +12,6 @@ import (
 
 	"github.com/deltaworker/deltaworker/delta"
 	"github.com/deltaworker/deltaworker/delta/deltatest"
-	"github.com/deltaworker/deltaworker/delta/postgres"
-	"github.com/deltaworker/deltaworker/delta/sqlite"
-	"github.com/deltaworker/deltaworker/delta/sqlserver"
 	"github.com/deltaworker/deltaworker/delta/stage"
 	"github.com/deltaworker/deltaworker/events"
 )
@@ -33,15 +30,7 @@ func newSite(t *testing.T, db deltatest.Database) *site {
 	return &site{Database: db, t: t, dir: t.TempDir(), config: delta.Config{
 		URL:     db.URL,
 		Options: delta.Options{Files: stage.New(stage.Options{})},
-		Connect: func(url, database string) (delta.Engine, error) {
-			switch db.Engine {
-			case deltatest.SQLServer:
-				return sqlserver.Open(url, database)
-			case deltatest.Postgres:
-				return postgres.Open(url, database)
-			}
-			return sqlite.Open(url, database)
-		},
+		Connect: db.Connect,
 	}}
 }
 

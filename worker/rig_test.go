@@ -21,9 +21,6 @@ import (
 
 	"github.com/deltaworker/deltaworker/delta"
 	"github.com/deltaworker/deltaworker/delta/deltatest"
-	"github.com/deltaworker/deltaworker/delta/postgres"
-	"github.com/deltaworker/deltaworker/delta/sqlite"
-	"github.com/deltaworker/deltaworker/delta/sqlserver"
 	"github.com/deltaworker/deltaworker/delta/stage"
 	"github.com/deltaworker/deltaworker/events"
 	"github.com/deltaworker/deltaworker/publish"
@@ -110,19 +107,9 @@ func (r *rig) write(name, text string) string {
 	return path
 }
 
-func (r *rig) connect(url, database string) (delta.Engine, error) {
-	switch r.db.Engine {
-	case deltatest.SQLServer:
-		return sqlserver.Open(url, database)
-	case deltatest.Postgres:
-		return postgres.Open(url, database)
-	}
-	return sqlite.Open(url, database)
-}
-
 func (r *rig) worker() *worker.Worker {
 	onStep := r.onStep
-	catalog, err := delta.NewCatalog(delta.Config{URL: r.dbURL, Tables: r.write("tables.yaml", r.tables), Connect: r.connect, Options: delta.Options{
+	catalog, err := delta.NewCatalog(delta.Config{URL: r.dbURL, Tables: r.write("tables.yaml", r.tables), Connect: r.db.Connect, Options: delta.Options{
 		Files: stage.New(stage.Options{}),
 		Observe: func(ctx context.Context, table string, step events.Step) (context.Context, func(error)) {
 			onStep(ctx, table, step)

@@ -18,6 +18,11 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"  // the driver "pgx"
 	_ "github.com/microsoft/go-mssqldb" // the driver "sqlserver"
 	_ "modernc.org/sqlite"              // the driver "sqlite"
+
+	"github.com/deltaworker/deltaworker/delta"
+	"github.com/deltaworker/deltaworker/delta/postgres"
+	"github.com/deltaworker/deltaworker/delta/sqlite"
+	"github.com/deltaworker/deltaworker/delta/sqlserver"
 )
 
 // The engines.
@@ -85,6 +90,17 @@ func with(address url.URL, parameter, value string) string {
 	query.Set(parameter, value)
 	address.RawQuery = query.Encode()
 	return address.String()
+}
+
+// Connect makes the worker's engine for a URL of this database's kind, as [delta.Config] needs it.
+func (db Database) Connect(url, database string) (delta.Engine, error) {
+	switch db.Engine {
+	case SQLServer:
+		return sqlserver.Open(url, database)
+	case Postgres:
+		return postgres.Open(url, database)
+	}
+	return sqlite.Open(url, database)
 }
 
 // Babelfish reports whether the server speaks T-SQL without being Microsoft's.

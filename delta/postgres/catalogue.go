@@ -20,14 +20,15 @@ func (s *server) Databases(ctx context.Context) ([]string, error) {
 		ORDER BY datname`).Strings(ctx)
 }
 
-// Names have the C collation, under which lower knows only ASCII.
-const tablesOfSchema = `
+const relations = `
 	FROM pg_namespace AS n
 	JOIN pg_class AS c ON c.relnamespace = n.oid
-	WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(n.nspname::text COLLATE "default") = lower($1)`
+	WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')`
 
-func (s *server) Tables(ctx context.Context, schema string) ([]engine.Name, error) {
-	return s.Session().Query("SELECT n.nspname, c.relname"+tablesOfSchema+" AND NOT c.relispartition ORDER BY c.relname", schema).Names(ctx)
+func (s *server) Tables(ctx context.Context) ([]engine.Name, error) {
+	return s.Session().Query("SELECT n.nspname, c.relname" + relations + `
+		AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND NOT c.relispartition
+		ORDER BY n.nspname, c.relname`).Names(ctx)
 }
 
 func (*server) Describe(ctx context.Context, s engine.Session, name engine.Name) (*engine.Table, error) {
@@ -37,10 +38,12 @@ func (*server) Describe(ctx context.Context, s engine.Session, name engine.Name)
 		indexed, watched bool
 	}
 	var found []relation
+	// Names have the C collation, under which lower knows only ASCII.
 	err := s.Query(`
 		SELECT n.nspname, c.relname, c.oid::text, c.relkind IN ('v', 'm', 'f'), has_table_privilege(c.oid, 'TRUNCATE'), c.relhasindex,
 		  c.relhastriggers OR c.relkind = 'p',
-		  c.relhasrules OR EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`+tablesOfSchema+` AND lower(c.relname::text COLLATE "default") = lower($2)`,
+		  c.relhasrules OR EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`+relations+`
+		  AND lower(n.nspname::text COLLATE "default") = lower($1) AND lower(c.relname::text COLLATE "default") = lower($2)`,
 		name.Schema, name.Table).Each(ctx, func(rows *sql.Rows) error {
 		var r relation
 		err := rows.Scan(&r.table.Name.Schema, &r.table.Name.Table, &r.oid, &r.table.View, &r.table.CanTruncate, &r.indexed, &r.watched, &r.table.Intercepts)

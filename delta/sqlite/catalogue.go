@@ -39,12 +39,10 @@ func split(name string) engine.Name {
 	return engine.Name{Table: name}
 }
 
-func (f *file) Tables(ctx context.Context, schema string) (names []engine.Name, _ error) {
+func (f *file) Tables(ctx context.Context) (names []engine.Name, _ error) {
 	all, err := f.Session().Query(tablesQuery).Strings(ctx)
 	for _, name := range all {
-		if strings.EqualFold(split(name).Schema, schema) {
-			names = append(names, split(name))
-		}
+		names = append(names, split(name))
 	}
 	return names, err
 }

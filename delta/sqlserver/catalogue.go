@@ -26,11 +26,8 @@ func (s *server) Databases(ctx context.Context) ([]string, error) {
 		ORDER BY name`).Strings(ctx)
 }
 
-func (s *server) Tables(ctx context.Context, schema string) ([]engine.Name, error) {
-	return s.Session().Query(`
-		SELECT TABLE_SCHEMA, TABLE_NAME FROM INFORMATION_SCHEMA.TABLES
-		WHERE LOWER(TABLE_SCHEMA) = LOWER(@p1)
-		ORDER BY TABLE_NAME`, schema).Names(ctx)
+func (s *server) Tables(ctx context.Context) ([]engine.Name, error) {
+	return s.Session().Query("SELECT TABLE_SCHEMA, TABLE_NAME FROM INFORMATION_SCHEMA.TABLES ORDER BY TABLE_SCHEMA, TABLE_NAME").Names(ctx)
 }
 
 func (s *server) Describe(ctx context.Context, session engine.Session, name engine.Name) (*engine.Table, error) {

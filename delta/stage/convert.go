@@ -27,7 +27,7 @@ type converter struct {
 
 type proof struct {
 	mark  value.Mark
-	order value.Order
+	order record.Order
 	// text is the value that showed it.
 	text string
 }

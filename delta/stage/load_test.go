@@ -15,8 +15,6 @@ import (
 	"github.com/deltaworker/deltaworker/delta/deltatest"
 	"github.com/deltaworker/deltaworker/delta/internal/definition"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
-	"github.com/deltaworker/deltaworker/delta/postgres"
-	"github.com/deltaworker/deltaworker/delta/sqlite"
 	"github.com/deltaworker/deltaworker/delta/sqlserver"
 	"github.com/deltaworker/deltaworker/delta/stage"
 	"github.com/deltaworker/deltaworker/events"
@@ -50,18 +48,13 @@ func TestLoads(t *testing.T) {
 
 func newLoader(t testing.TB, db deltatest.Database, batched bool, options stage.Options) loader {
 	t.Helper()
-	var engine delta.Engine
-	var err error
-	switch {
-	case db.Engine == deltatest.SQLite:
-		engine, err = sqlite.Open(db.URL, "")
-	case db.Engine == deltatest.Postgres:
-		engine, err = postgres.Open(db.URL, "")
-	case batched:
-		engine, err = sqlserver.Open(db.URL, "", sqlserver.BatchedInserts())
-	default:
-		engine, err = sqlserver.Open(db.URL, "")
+	connect := db.Connect
+	if batched {
+		connect = func(url, database string) (delta.Engine, error) {
+			return sqlserver.Open(url, database, sqlserver.BatchedInserts())
+		}
 	}
+	engine, err := connect(db.URL, "")
 	must(t, err)
 	worker, err := delta.Open(t.Context(), engine, delta.Options{Files: stage.New(options)})
 	must(t, err)

@@ -12,12 +12,12 @@ import (
 	"github.com/deltaworker/deltaworker/events"
 )
 
-// settings is a definition's copy, checked and parsed.
+// settings is a definition's copy, parsed. A program may have set its fields, so they are checked here too.
 type settings struct {
 	record.Copy
 	options format.Options
 	mark    value.Mark
-	dates   value.DateFormat
+	dates   record.DateFormat
 }
 
 func checkSettings(c record.Copy) (settings, error) {
@@ -48,21 +48,16 @@ func (s *settings) checkPath() error {
 }
 
 func (s *settings) parseDelimiter() error {
-	if s.options.Delimiter = s.Delimiter; s.Delimiter == `\t` || strings.EqualFold(s.Delimiter, "tab") {
-		s.options.Delimiter = "\t"
-	}
-	if strings.ContainsAny(s.Delimiter, "\"\r\n") {
+	if s.options.Delimiter = s.Delimiter; strings.ContainsAny(s.Delimiter, "\"\r\n") {
 		return fmt.Errorf("%q has a quote or a line break; try \",\", \";\" or tab", s.Delimiter)
 	}
 	return nil
 }
 
 func (s *settings) parseFormat() error {
-	switch name := strings.ToLower(s.Format); name {
+	switch s.Format {
 	case "", format.CSV, format.JSONLines, format.Parquet:
-		s.options.Format = name
-	case "ndjson", "json":
-		s.options.Format = format.JSONLines
+		s.options.Format = s.Format
 	case "tsv":
 		if s.options.Format = format.CSV; s.Delimiter == "" {
 			s.options.Delimiter = "\t"
@@ -75,7 +70,7 @@ func (s *settings) parseFormat() error {
 
 func (s *settings) parseEncoding() (err error) {
 	if s.Encoding != "" {
-		s.options.Encoding, err = format.FindEncoding(s.Encoding)
+		s.options.Encoding, err = record.FindEncoding(s.Encoding)
 	}
 	return err
 }
@@ -92,6 +87,6 @@ func (s *settings) parseDecimal() error {
 }
 
 func (s *settings) parseDateFormat() (err error) {
-	s.dates, err = value.ParseDateFormat(s.DateFormat)
+	s.dates, err = record.ParseDateFormat(s.DateFormat)
 	return err
 }

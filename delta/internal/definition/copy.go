@@ -3,12 +3,11 @@ package definition
 import (
 	"math"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
 var copyFields = fields[Copy]{
@@ -18,7 +17,7 @@ var copyFields = fields[Copy]{
 	"delimiter":  func(c *Copy, v value) { c.Delimiter = v.delimiter() },
 	"encoding":   func(c *Copy, v value) { c.Encoding = v.encoding() },
 	"decimal":    func(c *Copy, v value) { c.Decimal = v.decimalMark() },
-	"dateFormat": func(c *Copy, v value) { c.DateFormat = v.filled() },
+	"dateFormat": func(c *Copy, v value) { c.DateFormat = v.dateFormat() },
 	"nulls":      func(c *Copy, v value) { c.Nulls = v.nulls() },
 	"marker":     func(c *Copy, v value) { c.Marker = v.marker() },
 	"preCopy":    func(c *Copy, v value) { c.PreCopy = v.filled() },
@@ -87,20 +86,18 @@ func (v value) decimalMark() string {
 	return v.node.Value
 }
 
-var codePage = regexp.MustCompile(`^(?:cp-?)?(125\d)$`)
-
 func (v value) encoding() string {
-	name := codePage.ReplaceAllString(v.word(), "windows-$1")
-	if name == "utf-8-bom" || name == "utf-8-sig" {
-		return "utf-8"
-	}
-	if _, err := htmlindex.Get(name); err == nil {
-		return name
-	}
-	if known, err := ianaindex.IANA.Encoding(name); err != nil || known == nil {
+	if _, err := record.FindEncoding(v.word()); err != nil {
 		v.want("an encoding such as utf-8, utf-16le, windows-1252 or iso-8859-1")
 	}
-	return name
+	return v.word()
+}
+
+func (v value) dateFormat() string {
+	if _, err := record.ParseDateFormat(v.filled()); err != nil {
+		v.want("a pattern with the day, month and year, such as dd/MM/yyyy")
+	}
+	return v.node.Value
 }
 
 func (v value) nulls() []string {

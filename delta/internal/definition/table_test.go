@@ -30,7 +30,7 @@ func TestSpellingsOfValues(t *testing.T) {
 		`"onNewColumn": "Fail"`:        func(t *Table) { t.OnNewColumn = FailOnNewColumn },
 		`"title": "a\/b \ud83d\ude00"`: func(t *Table) { t.Title = "a/b 😀" },
 		`"copy": {"path": "https://x/y", "delimiter": "tab", "encoding": "CP1252", "format": "NDJSON"}`: func(t *Table) {
-			t.Copy = &Copy{Path: "https://x/y", Delimiter: "\t", Encoding: "windows-1252", Format: "jsonl"}
+			t.Copy = &Copy{Path: "https://x/y", Delimiter: "\t", Encoding: "cp1252", Format: "jsonl"}
 		},
 	} {
 		want := Default("t")
@@ -86,6 +86,7 @@ var wrongFields = []struct {
 	{`"copy": {"path": "x", "delimiter": "\n"}`, "copy.delimiter: must be", true},
 	{`"copy": {"path": "x", "decimal": ";"}`, "copy.decimal: must be", true},
 	{`"copy": {"path": "x", "encoding": "klingon"}`, "copy.encoding: must be", false},
+	{`"copy": {"path": "x", "dateFormat": "european"}`, "copy.dateFormat: must be", false},
 	{`"copy": {"path": "x", "marker": "../done"}`, "copy.marker: must be", false},
 	{`"copy": {"path": "x", "map": {"a": "A", "b": "A"}}`, `copy.map: "a" and "b" both fill "A"`, false},
 }

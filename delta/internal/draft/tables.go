@@ -2,7 +2,6 @@ package draft
 
 import (
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ type pair struct{ source, target *engine.Table }
 // Tables drafts a definition for each chosen table, parents first. A
 // table without a staging table gets one only if the choice names it.
 func Tables(ctx context.Context, e engine.Engine, database string, choice Choice) (string, error) {
-	all, err := allTables(ctx, e)
+	all, err := e.Tables(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -65,27 +64,6 @@ func Tables(ctx context.Context, e engine.Engine, database string, choice Choice
 		}
 	}
 	return p.text.String(), nil
-}
-
-func allTables(ctx context.Context, e engine.Engine) ([]engine.Name, error) {
-	lister, ok := e.(engine.SchemaLister)
-	if !ok {
-		return nil, errors.New("this engine cannot list its tables")
-	}
-	schemas, err := lister.Schemas(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var all []engine.Name
-	for _, schema := range schemas {
-		names, err := e.Tables(ctx, schema)
-		if err != nil {
-			return nil, err
-		}
-		// Tables ignores case, and so gives two schemas that differ only in it the same answer.
-		all = append(all, slices.DeleteFunc(names, func(name engine.Name) bool { return name.Schema != schema })...)
-	}
-	return all, nil
 }
 
 func (p *page) pair(found pair) {

@@ -18,8 +18,8 @@ type Engine interface {
 	Identify(ctx context.Context) (Identity, error)
 	// Databases lists the databases that the same login could open.
 	Databases(ctx context.Context) ([]string, error)
-	// Tables lists the tables and views of a schema.
-	Tables(ctx context.Context, schema string) ([]Name, error)
+	// Tables lists the users' tables and views that the login can see.
+	Tables(ctx context.Context) ([]Name, error)
 	// Describe finds a table or view, exactly first and then ignoring case.
 	// One that is not there comes back Missing.
 	Describe(ctx context.Context, s Session, name Name) (*Table, error)

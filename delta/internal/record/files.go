@@ -2,23 +2,6 @@ package record
 
 import "context"
 
-// Copy says how the source is filled from files. Settings left empty are detected.
-type Copy struct {
-	// Path is a URL or a local path, already resolved against the tables file.
-	Path string
-	// Map takes a file's column to a staging column.
-	Map        map[string]string
-	Format     string
-	Delimiter  string
-	Encoding   string
-	Decimal    string
-	DateFormat string
-	Nulls      []string
-	Marker     string
-	PreCopy    string
-	MaxErrors  int64
-}
-
 // Files is the seam between a load and the reading of files.
 type Files interface {
 	// Open finds the files that the settings, and the request's file if any, name.

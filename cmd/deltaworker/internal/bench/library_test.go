@@ -6,10 +6,6 @@ import (
 	"time"
 
 	"github.com/deltaworker/deltaworker/delta"
-	"github.com/deltaworker/deltaworker/delta/deltatest"
-	"github.com/deltaworker/deltaworker/delta/postgres"
-	"github.com/deltaworker/deltaworker/delta/sqlite"
-	"github.com/deltaworker/deltaworker/delta/sqlserver"
 	"github.com/deltaworker/deltaworker/events"
 )
 
@@ -22,7 +18,7 @@ type library struct {
 }
 
 func (t *tables) inProcess(options delta.Options, copySettings map[string]string) *library {
-	catalog, err := delta.NewCatalog(delta.Config{URL: t.db.URL, Connect: t.engine, Options: options})
+	catalog, err := delta.NewCatalog(delta.Config{URL: t.db.URL, Connect: t.db.Connect, Options: options})
 	t.must(err)
 	inline, err := json.Marshal(struct {
 		Source   string            `json:"source"`
@@ -63,14 +59,4 @@ func (t *tables) warmContestants() []contestant {
 		t.must(pool.Close())
 	})
 	return []contestant{{warmWorker, w.load}, {warmByHand, func() sample { return t.runByHandOn(pool, true) }}}
-}
-
-func (t *tables) engine(url, database string) (delta.Engine, error) {
-	switch t.db.Engine {
-	case deltatest.SQLServer:
-		return sqlserver.Open(url, database)
-	case deltatest.Postgres:
-		return postgres.Open(url, database)
-	}
-	return sqlite.Open(url, database)
 }

@@ -63,9 +63,11 @@ func (s *schema) stage(ctx context.Context, customers []customer) error {
 // drop removes the schema with the worker's tables in it, and disconnects.
 func (s *schema) drop(ctx context.Context) error {
 	var statements []string
-	tables, err := s.engine.Tables(ctx, s.name)
+	tables, err := s.engine.Tables(ctx)
 	for _, table := range tables {
-		statements = append(statements, "DROP TABLE "+string(s.engine.Dialect().Table(table)))
+		if table.Schema == s.name {
+			statements = append(statements, "DROP TABLE "+string(s.engine.Dialect().Table(table)))
+		}
 	}
 	if s.kind == connect.SQLServer {
 		statements = append(statements, "DROP PROCEDURE IF EXISTS "+s.table("LogRun"))

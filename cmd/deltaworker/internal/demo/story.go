@@ -118,10 +118,8 @@ func (s *story) showDelta(ctx context.Context, last *events.Batch) error {
 				return err
 			}
 			cells := []string{strconv.FormatInt(batch, 10)}
-			for i, cell := range row {
-				if !strings.HasPrefix(strings.ToLower(set.Columns[i]), "__batch") {
-					cells = append(cells, cell.Text)
-				}
+			for _, cell := range row {
+				cells = append(cells, cell.Text)
 			}
 			table.Row(cells...)
 		}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -13,26 +11,12 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 )
 
 const encodingHint = "; set copy.encoding to the one that it was saved in"
-
-// FindEncoding looks up an encoding by any of its usual names.
-func FindEncoding(name string) (encoding.Encoding, error) {
-	clean := strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	clean = strings.NewReplacer("utf16", "utf-16", "latin-", "latin", "ansi", "cp1252", "-sig", "", "-bom", "").Replace(clean)
-	if found, err := htmlindex.Get(clean); err == nil && found != encoding.Replacement {
-		return found, nil
-	}
-	if found, err := ianaindex.IANA.Encoding(name); err == nil && found != nil {
-		return found, nil
-	}
-	return nil, fmt.Errorf("%q is not a known encoding; try utf-8, utf-16le or windows-1252", name)
-}
 
 // decoder turns a file's bytes into UTF-8. It fails on bytes that the library's
 // decoders would replace with U+FFFD, since that would load damaged text.

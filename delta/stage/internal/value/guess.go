@@ -17,11 +17,11 @@ type Guess struct {
 
 	// Mark and Order are the first that a cell proved.
 	Mark  Mark
-	Order Order
+	Order record.Order
 }
 
 // Add takes in the text of a cell that is not NULL.
-func (g *Guess) Add(text string, dates DateFormat) {
+func (g *Guess) Add(text string, dates record.DateFormat) {
 	length := 0
 	for _, r := range text {
 		length += utf16.RuneLen(r)
@@ -37,7 +37,7 @@ func (g *Guess) Add(text string, dates DateFormat) {
 	g.kind, g.seen = kind, true
 }
 
-func (g *Guess) kindOf(text string, dates DateFormat) record.Kind {
+func (g *Guess) kindOf(text string, dates record.DateFormat) record.Kind {
 	if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
 		return record.Bool
 	}
@@ -56,7 +56,7 @@ func (g *Guess) kindOf(text string, dates DateFormat) record.Kind {
 			g.Order = OrderOf(text)
 		}
 		if dates.Order = g.Order; g.Order == "" {
-			dates.Order = DayFirst
+			dates.Order = record.DayFirst
 		}
 	}
 	m, err := parseMoment(text, dates)

@@ -82,7 +82,7 @@ func (c *Column) round(t time.Time) time.Time {
 }
 
 // parseMoment reads a date, and after it a time of day and an offset if there are any.
-func parseMoment(text string, format DateFormat) (m moment, err error) {
+func parseMoment(text string, format record.DateFormat) (m moment, err error) {
 	var rest string
 	if m.wall, rest, err = cutDate(text, format); err != nil || rest == "" {
 		return m, err
@@ -106,7 +106,7 @@ func parseMoment(text string, format DateFormat) (m moment, err error) {
 }
 
 // cutDate reads three numbers, or two and a month's name.
-func cutDate(text string, format DateFormat) (date time.Time, rest string, err error) {
+func cutDate(text string, format record.DateFormat) (date time.Time, rest string, err error) {
 	parts, rest := cutDateParts(text, format)
 	a, b, c := parts[0], parts[1], parts[2]
 	var year, month, day string
@@ -115,19 +115,19 @@ func cutDate(text string, format DateFormat) (date time.Time, rest string, err e
 		return date, "", errSerial
 	case c == "":
 		return date, "", errNotDate
-	case len(a) == 4 && !isLetter(a[0]), format.Order == YearFirst && len(c) <= 2:
+	case len(a) == 4 && !isLetter(a[0]), format.Order == record.YearFirst && len(c) <= 2:
 		year, month, day = a, b, c
 	case isLetter(a[0]):
 		month, day, year = a, b, c
-	case isLetter(b[0]), format.Order == DayFirst, atoi(a) == atoi(b):
+	case isLetter(b[0]), format.Order == record.DayFirst, atoi(a) == atoi(b):
 		day, month, year = a, b, c
-	case format.Order == MonthFirst:
+	case format.Order == record.MonthFirst:
 		month, day, year = a, b, c
-	case format.Order == YearFirst:
+	case format.Order == record.YearFirst:
 		return date, "", errNotDate
 	default:
-		_, err := parseMoment(text, DateFormat{Order: DayFirst})
-		if _, other := parseMoment(text, DateFormat{Order: MonthFirst}); err == nil || other == nil {
+		_, err := parseMoment(text, record.DateFormat{Order: record.DayFirst})
+		if _, other := parseMoment(text, record.DateFormat{Order: record.MonthFirst}); err == nil || other == nil {
 			err = ErrOpen
 		}
 		return date, "", err
@@ -149,14 +149,14 @@ func cutDate(text string, format DateFormat) (date time.Time, rest string, err e
 	return date, rest, nil
 }
 
-func cutDateParts(text string, format DateFormat) (parts [3]string, rest string) {
+func cutDateParts(text string, format record.DateFormat) (parts [3]string, rest string) {
 	packed, rest := cutDigits(text)
 	if len(packed) == 14 {
 		packed, rest = packed[:8], "T"+text[8:]
 	}
 	switch n := len(packed); {
 	case n != 8 && (n != 6 || !format.Packed || !format.ShortYear):
-	case format.Packed && format.Order != YearFirst:
+	case format.Packed && format.Order != record.YearFirst:
 		return [3]string{packed[:2], packed[2:4], packed[4:]}, rest
 	default:
 		return [3]string{packed[:n-4], packed[n-4 : n-2], packed[n-2:]}, rest
@@ -281,4 +281,17 @@ func cutLetters(text string) (letters, rest string) {
 // skipSpaces also skips the narrow space that newer systems put before AM and PM.
 func skipSpaces(text string) string {
 	return strings.TrimPrefix(strings.TrimLeft(text, " "), "\u202f")
+}
+
+// OrderOf is the order that text proves its column to have: none for 2026-04-13, and none for 03/04/2026.
+func OrderOf(text string) record.Order {
+	_, dayErr := parseMoment(text, record.DateFormat{Order: record.DayFirst})
+	_, monthErr := parseMoment(text, record.DateFormat{Order: record.MonthFirst})
+	switch {
+	case (dayErr == nil) == (monthErr == nil):
+		return ""
+	case dayErr == nil:
+		return record.DayFirst
+	}
+	return record.MonthFirst
 }

@@ -47,7 +47,7 @@ type Column struct {
 	// Mark and Dates are the spellings that have been settled. While one is open,
 	// a cell that depends on it gives [ErrOpen].
 	Mark  Mark
-	Dates DateFormat
+	Dates record.DateFormat
 }
 
 // ErrOpen means that a cell cannot be read until its column's spelling is settled.

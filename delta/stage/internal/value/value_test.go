@@ -103,7 +103,7 @@ func TestDateFormats(t *testing.T) {
 		"dd/MM/yyyy": "04/03/2026", "MM/DD/YYYY hh:mm": "3/4/2026", "%d.%m.%y": "04.03.26", "02/01/2006": "04/03/2026", "1/2/06": "3/4/26",
 		"MDY": "03-04-2026", "ddMMyyyy": "04032026", "yyMMdd": "260304", "yy-MM-dd": "26-03-04", "dd-MMM-yy": "04-MAR-26", "yyyyMMdd": "20260304",
 	} {
-		format, err := ParseDateFormat(pattern)
+		format, err := record.ParseDateFormat(pattern)
 		if got := convert(Column{Field: record.Field{Kind: record.Date}, Dates: format}, text); err != nil || got != "2026-03-04T00:00:00Z" {
 			t.Errorf("%q by %s is %s, %v", text, pattern, got, err)
 		}
@@ -151,14 +151,14 @@ func FuzzTime(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		read := func(order Order) string {
-			return convert(Column{Field: record.Field{Kind: record.Instant, Scale: 9}, Dates: DateFormat{Order: order}}, text)
+		read := func(order record.Order) string {
+			return convert(Column{Field: record.Field{Kind: record.Instant, Scale: 9}, Dates: record.DateFormat{Order: order}}, text)
 		}
 		got := read("")
 		if got == refused || strings.TrimSpace(text) == "" {
 			return
 		}
-		if day, month := read(DayFirst), read(MonthFirst); got != day || got != month {
+		if day, month := read(record.DayFirst), read(record.MonthFirst); got != day || got != month {
 			t.Fatalf("%q is %s, but could be %s or %s", text, got, day, month)
 		}
 		if want, err := time.Parse(time.RFC3339Nano, text); err == nil && got != want.Format(time.RFC3339Nano) {

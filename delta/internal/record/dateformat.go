@@ -1,4 +1,4 @@
-package value
+package record
 
 import (
 	"fmt"
@@ -56,17 +56,4 @@ func ParseDateFormat(pattern string) (DateFormat, error) {
 // Pattern is the setting that states an order.
 func (o Order) Pattern() string {
 	return map[Order]string{DayFirst: "dd/MM/yyyy", MonthFirst: "MM/dd/yyyy", YearFirst: "yyyy-MM-dd"}[o]
-}
-
-// OrderOf is the order that text proves its column to have: none for 2026-04-13, and none for 03/04/2026.
-func OrderOf(text string) Order {
-	_, dayErr := parseMoment(text, DateFormat{Order: DayFirst})
-	_, monthErr := parseMoment(text, DateFormat{Order: MonthFirst})
-	switch {
-	case (dayErr == nil) == (monthErr == nil):
-		return ""
-	case dayErr == nil:
-		return DayFirst
-	}
-	return MonthFirst
 }
