@@ -45,7 +45,7 @@ func (db *Database) Changes(ctx context.Context, def Definition, batchNo int64) 
 	}
 	// A reader may be as slow as it likes, such as a person with a pager.
 	b := &batch{db: db, session: db.engine.Session().WithTimeout(0), table: def.Name, key: names.Delta}
-	if b.delta, err = db.engine.Describe(ctx, b.session, names.Delta); err != nil {
+	if b.delta, err = db.engine.Find(ctx, b.session, names.Delta); err != nil {
 		return nil, err
 	}
 	if b.delta.Column(plan.RowState) == nil {

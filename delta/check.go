@@ -187,7 +187,7 @@ func (db *Database) checkRights(ctx context.Context, needs []engine.Need, pendin
 func (db *Database) existing(ctx context.Context, needs []engine.Need) ([]engine.Need, error) {
 	var kept []engine.Need
 	for _, need := range needs {
-		table, err := db.engine.Describe(ctx, db.engine.Session(), need.Table)
+		table, err := db.engine.Find(ctx, db.engine.Session(), need.Table)
 		if err != nil {
 			return nil, err
 		}

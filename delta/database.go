@@ -79,7 +79,7 @@ func (db *Database) identify(ctx context.Context) (err error) {
 		return err
 	}
 	own := engine.Name{Schema: db.dialect.Own(db.options.Schema), Table: db.dialect.Own(ledger.MigrationTable)}
-	table, err := db.engine.Describe(ctx, db.engine.Session(), own)
+	table, err := db.engine.Find(ctx, db.engine.Session(), own)
 	if err == nil {
 		db.schema = table.Name.Schema
 	}
@@ -115,7 +115,7 @@ func (db *Database) ledger(ctx context.Context) (*ledger.Ledger, error) {
 	}
 	err := db.transact(ctx, engine.Intent{Locks: []string{ledger.MigrationLock}, Wait: time.Minute}, func(s engine.Session) error {
 		s = s.WithTimeout(0) // numbering the rows of an old RunLog may take long
-		statements, err := db.newLedger().Pending(ctx, s, db.describer(s))
+		statements, err := db.newLedger().Pending(ctx, s, db.finder(s))
 		if err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (db *Database) ledgerIfCurrent(ctx context.Context) (*ledger.Ledger, error)
 		return l, nil
 	}
 	s := db.engine.Session()
-	if current, err := db.newLedger().Current(ctx, s, db.describer(s)); !current || err != nil {
+	if current, err := db.newLedger().Current(ctx, s, db.finder(s)); !current || err != nil {
 		return nil, err
 	}
 	return db.useLedger(ctx)
@@ -141,7 +141,7 @@ func (db *Database) ledgerIfCurrent(ctx context.Context) (*ledger.Ledger, error)
 
 func (db *Database) useLedger(ctx context.Context) (_ *ledger.Ledger, err error) {
 	l := db.newLedger()
-	if l.RunLog, err = db.engine.Describe(ctx, db.engine.Session(), l.Name(ledger.RunLogTable)); err != nil {
+	if l.RunLog, err = db.engine.Find(ctx, db.engine.Session(), l.Name(ledger.RunLogTable)); err != nil {
 		return nil, err
 	}
 	if !l.RunLog.Missing {
@@ -155,9 +155,9 @@ func (db *Database) newLedger() *ledger.Ledger {
 	return &ledger.Ledger{Dialect: db.dialect, Schema: db.schema}
 }
 
-func (db *Database) describer(s engine.Session) ledger.Describe {
+func (db *Database) finder(s engine.Session) ledger.Find {
 	return func(ctx context.Context, name engine.Name) (*engine.Table, error) {
-		return db.engine.Describe(ctx, s, name)
+		return db.engine.Find(ctx, s, name)
 	}
 }
 

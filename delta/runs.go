@@ -49,5 +49,5 @@ func (db *Database) Rejects(ctx context.Context, filter RejectFilter) ([]LoggedR
 
 func (db *Database) reader() ledger.Reader {
 	s := db.engine.Session()
-	return ledger.Reader{Ledger: db.newLedger(), Session: s, Describe: db.describer(s)}
+	return ledger.Reader{Ledger: db.newLedger(), Session: s, Find: db.finder(s)}
 }

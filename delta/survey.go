@@ -95,7 +95,7 @@ func (db *Database) ownNeeds(ctx context.Context) ([]engine.Need, error) {
 	for _, name := range ledger.Tables {
 		need := engine.Need{Table: db.newLedger().Name(name), Rights: append([]engine.Right{engine.Select}, rights[name]...)}
 		if name == ledger.RunLogTable || name == ledger.ControlTable { // users may have made these, and spelled them their way
-			table, err := db.engine.Describe(ctx, db.engine.Session(), need.Table)
+			table, err := db.engine.Find(ctx, db.engine.Session(), need.Table)
 			if err != nil {
 				return nil, err
 			}
@@ -109,7 +109,7 @@ func (db *Database) ownNeeds(ctx context.Context) ([]engine.Need, error) {
 // ownPending is the statements that would bring the worker's own tables up to date.
 func (db *Database) ownPending(ctx context.Context) ([]engine.SQL, error) {
 	s := db.engine.Session()
-	return db.newLedger().Pending(ctx, s, db.describer(s))
+	return db.newLedger().Pending(ctx, s, db.finder(s))
 }
 
 // planOf plans a definition without looking at its files.

@@ -31,12 +31,30 @@ func (s *server) Tables(ctx context.Context) ([]engine.Name, error) {
 		ORDER BY n.nspname, c.relname`).Names(ctx)
 }
 
+func (*server) Find(ctx context.Context, s engine.Session, name engine.Name) (*engine.Table, error) {
+	r, err := find(ctx, s, name)
+	return &r.table, err
+}
+
 func (*server) Describe(ctx context.Context, s engine.Session, name engine.Name) (*engine.Table, error) {
-	type relation struct {
-		table            engine.Table
-		oid              string
-		indexed, watched bool
+	r, err := find(ctx, s, name)
+	if err == nil && r.indexed {
+		err = readIndexes(ctx, s, r.oid, &r.table)
 	}
+	if err == nil && r.watched { // a foreign key is kept by triggers
+		err = readReferrers(ctx, s, r.oid, &r.table)
+	}
+	return &r.table, err
+}
+
+// relation is a table, and what more there is to read of it.
+type relation struct {
+	table            engine.Table
+	oid              string
+	indexed, watched bool
+}
+
+func find(ctx context.Context, s engine.Session, name engine.Name) (relation, error) {
 	var found []relation
 	// Names have the C collation, under which lower knows only ASCII.
 	err := s.Query(`
@@ -51,21 +69,15 @@ func (*server) Describe(ctx context.Context, s engine.Session, name engine.Name)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return relation{}, err
 	}
 	i := engine.Pick(found, func(r relation) string { return r.table.Name.String() }, name.String())
 	if i < 0 {
 		schemas, err := s.Query(`SELECT nspname FROM pg_namespace WHERE lower(nspname::text COLLATE "default") = lower($1)`, name.Schema).Strings(ctx)
-		return engine.MissingTable(name, schemas), err
+		return relation{table: *engine.MissingTable(name, schemas)}, err
 	}
-	r := &found[i]
-	if err = readColumns(ctx, s, r.oid, &r.table); err == nil && r.indexed {
-		err = readIndexes(ctx, s, r.oid, &r.table)
-	}
-	if err == nil && r.watched { // a foreign key is kept by triggers
-		err = readReferrers(ctx, s, r.oid, &r.table)
-	}
-	return &r.table, err
+	err = readColumns(ctx, s, found[i].oid, &found[i].table)
+	return found[i], err
 }
 
 // A domain is followed down to its base type, collecting NOT NULL on the way.

@@ -47,6 +47,11 @@ func (f *file) Tables(ctx context.Context) (names []engine.Name, _ error) {
 	return names, err
 }
 
+// Find reads it all, since that costs no round trips.
+func (f *file) Find(ctx context.Context, s engine.Session, name engine.Name) (*engine.Table, error) {
+	return f.Describe(ctx, s, name)
+}
+
 func (*file) Describe(ctx context.Context, s engine.Session, name engine.Name) (*engine.Table, error) {
 	all, err := s.Query(tablesQuery).Strings(ctx)
 	i := engine.Pick(all, func(table string) string { return table }, flat(name))

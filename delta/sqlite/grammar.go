@@ -34,11 +34,10 @@ var grammar = engine.Grammar{
 	Begin:      "BEGIN IMMEDIATE",
 	Terminator: ";",
 
-	Count:      "COUNT({value})",
-	Descending: "{value} DESC",
-	Top:        "SELECT\n{query}\nLIMIT {rows}",
-	// A FULL JOIN copies its right side, and notes each row of it that is matched.
-	SlowFullJoin: true,
+	Count:         "COUNT({value})",
+	Descending:    "{value} DESC",
+	Top:           "SELECT\n{query}\nLIMIT {rows}",
+	JoinsByLookup: true,
 
 	WorkPrefix: "temp.",
 	CreateWork: `

@@ -256,37 +256,34 @@ func statements(p *plan.Plan, grouped bool) []section {
 	add := func(title string, statements ...engine.SQL) {
 		all = append(all, section{title, slices.DeleteFunc(statements, func(s engine.SQL) bool { return s == "" })})
 	}
-	fill := func(f plan.Fill) []engine.SQL { return append(p.Create(f.Table), f.Statements...) }
 
 	add("Prepare", slices.Concat([]engine.SQL{p.LastBatch(), p.MirroredBatch()}, p.Prepare, []engine.SQL{p.StampOldRows(batchNo-1, now)})...)
 	if snapshot, ok := p.Snapshot(); ok {
-		add("Read the source once", fill(snapshot)...)
+		add("Read the source once", snapshot.Statements...)
 	}
-	add("Count the source and its faults", p.Survey())
+	add("Count the source and its faults", p.Survey(), p.Faults())
 	found := plan.Found{Faults: len(p.Keys) > 0, Aside: len(p.Keys) > 0}
 	if found.Aside {
-		add("Reject rows that have no key", p.CountKeyless(), p.SourceRejects(keptRejects))
+		add("Reject rows that have no key", p.SourceRejects(keptRejects))
 		add("Set aside and judge the keys that have several rows, or a bad one", slices.Concat(
-			p.Create(p.OddKeys()), []engine.SQL{p.FindOddKeys(found)}, fill(p.SetAside(found, false)),
+			p.Create(p.OddKeys()), []engine.SQL{p.FindOddKeys(found)}, p.SetAside(found, false).Statements,
 			[]engine.SQL{p.Verdicts(), p.AsideRejects(keptRejects), p.Conflicts(namedKeys)})...)
 	}
 	if len(p.Keys) > 0 && !p.TargetUnique {
 		add("Look for keys that repeat", p.SourceRepeats(namedKeys, found), p.TargetRepeats(namedKeys))
 	}
 	if scope, ok := p.Scope(found); ok {
-		add("Find what the source delivers of deleteWithin", fill(scope)...)
+		add("Find what the source delivers of deleteWithin", scope.Statements...)
 	}
-	compare := p.Create(p.Differences())
-	switch {
-	case grouped:
-		compare = slices.Concat(compare, fill(p.ChangedGroups(found)), p.DiffGroups(found))
-	default:
-		compare = append(compare, p.Diff(found)...)
+	if grouped {
+		add("Compare", append(p.ChangedGroups(found).Statements, p.DiffGroups(found).Statements...)...)
+	} else {
+		add("Compare a source that has only good rows", p.Diff(plan.Found{}).Statements...)
+		add("Or compare one that has rows set aside", p.Diff(found).Statements...)
 	}
-	add("Compare", compare...)
 	if !grouped && p.TargetUnique && p.FindsEveryDelete() {
 		add("If the comparison ran first, on trust that there are no duplicates: check that, and mend it",
-			append([]engine.SQL{p.NewKeyRepeats()}, p.RedoOddKeys()...)...)
+			append([]engine.SQL{p.CountNewKeys()}, p.RedoOddKeys()...)...)
 	}
 	if found.Aside && p.Definition.Deletes {
 		add("Take back the deletes that rejects would cause", slices.Concat(p.HoldRejected(false), p.SuspendDeletes())...)

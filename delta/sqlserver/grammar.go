@@ -34,6 +34,7 @@ var grammar = engine.Grammar{
 	Steady:     "WITH (TABLOCK, HOLDLOCK)",
 	Consistent: "WITH (TABLOCK)",
 
+	SelectInto: true,
 	WorkPrefix: "#",
 	CreateWork: `
 		CREATE TABLE {table} (

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 )
 
-const maskedRefusal = "it is masked, and without UNMASK the masks would be stored as values"
-
 // readView asks the compiler what sys.columns does not say of a view. The
 // function returns an error as a row, and so leaves the transaction alone.
 func (c *catalogue) readView(ctx context.Context) error {

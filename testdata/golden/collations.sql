@@ -36,14 +36,17 @@ FROM [stg].[T] AS r WITH (TABLOCK);
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(s.__dw_fault)
 FROM #dw_source AS s;
 
--- Reject rows that have no key
-
-SELECT COUNT_BIG(*)
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM #dw_source AS s
-WHERE s.__dw_fault <= 2;
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
+
+-- Reject rows that have no key
 
 SELECT TOP (10000)
 COALESCE(s.__dw_fault, 0), s.__dw_culprit,
@@ -133,23 +136,39 @@ FROM (
 ) AS g
 ORDER BY g.[Code];
 
--- Compare
+-- Compare a source that has only good rows
 
-CREATE TABLE #dw_diff (
-  [Code] varchar(9) COLLATE Finnish_Swedish_CI_AS NULL,
-  [Name] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
-  [__dw_action] int NULL
-);
-
-INSERT INTO #dw_diff
 SELECT
-  CASE WHEN s.[Code] IS NULL THEN t.[Code] ELSE s.[Code] END,
-  CASE WHEN s.[Code] IS NULL THEN t.[Name] ELSE s.[Name] END,
-  CASE
+  CAST(CASE WHEN s.[Code] IS NULL THEN t.[Code] ELSE s.[Code] END AS varchar(9)) AS [Code],
+  CAST(CASE WHEN s.[Code] IS NULL THEN t.[Name] ELSE s.[Name] END AS nvarchar(50)) AS [Name],
+  CAST(CASE
     WHEN s.[Code] IS NULL THEN 4
     WHEN t.[Code] IS NULL THEN 1
     ELSE 2
-  END
+  END AS int) AS [__dw_action]
+INTO #dw_diff
+FROM #dw_source AS s
+FULL JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Code] = s.[Code]
+WHERE
+  s.[Code] IS NULL
+  OR t.[Code] IS NULL
+  OR CASE WHEN
+    CAST(s.[Code] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Code] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Code]) = DATALENGTH(t.[Code])
+    AND (s.[Name] COLLATE Latin1_General_CI_AI = t.[Name] COLLATE Latin1_General_CI_AI OR s.[Name] IS NULL AND t.[Name] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+-- Or compare one that has rows set aside
+
+SELECT
+  CAST(CASE WHEN s.[Code] IS NULL THEN t.[Code] ELSE s.[Code] END AS varchar(9)) AS [Code],
+  CAST(CASE WHEN s.[Code] IS NULL THEN t.[Name] ELSE s.[Name] END AS nvarchar(50)) AS [Name],
+  CAST(CASE
+    WHEN s.[Code] IS NULL THEN 4
+    WHEN t.[Code] IS NULL THEN 1
+    ELSE 2
+  END AS int) AS [__dw_action]
+INTO #dw_diff
 FROM (
   SELECT
     s.[Code], s.[Name]
@@ -176,17 +195,12 @@ WHERE
 
 -- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
 
-SELECT TOP (1)
-LEFT(CAST(g.[Code] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+SELECT COUNT_BIG(*)
 FROM (
-  SELECT
-    d.[Code] AS [Code]
+  SELECT DISTINCT d.[Code] AS [Code]
   FROM #dw_diff AS d
   WHERE d.__dw_action IN (1, 3)
-  GROUP BY d.[Code]
-  HAVING COUNT(*) > 1
-) AS g
-ORDER BY g.[Code];
+) AS d;
 
 DELETE w
 FROM #dw_diff AS w

@@ -43,14 +43,17 @@ FROM [stg].[T] AS r WITH (TABLOCK);
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(s.__dw_fault)
 FROM #dw_source AS s;
 
--- Reject rows that have no key
-
-SELECT COUNT_BIG(*)
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM #dw_source AS s
-WHERE s.__dw_fault <= 2;
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
+
+-- Reject rows that have no key
 
 SELECT TOP (10000)
 COALESCE(s.__dw_fault, 0), s.__dw_culprit,
@@ -136,25 +139,41 @@ FROM (
 ) AS g
 ORDER BY g.[Id];
 
--- Compare
+-- Compare a source that has only good rows
 
-CREATE TABLE #dw_diff (
-  [Id] int NULL,
-  [Price] decimal(9,2) NULL,
-  [Born] datetime NULL,
-  [__dw_action] int NULL
-);
-
-INSERT INTO #dw_diff
 SELECT
-  CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END,
-  CASE WHEN s.[Id] IS NULL THEN t.[Price] ELSE s.[Price] END,
-  CASE WHEN s.[Id] IS NULL THEN t.[Born] ELSE s.[Born] END,
-  CASE
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END AS int) AS [Id],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Price] ELSE s.[Price] END AS decimal(9,2)) AS [Price],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Born] ELSE s.[Born] END AS datetime) AS [Born],
+  CAST(CASE
     WHEN s.[Id] IS NULL THEN 4
     WHEN t.[Id] IS NULL THEN 1
     ELSE 2
-  END
+  END AS int) AS [__dw_action]
+INTO #dw_diff
+FROM #dw_source AS s
+FULL JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  s.[Id] IS NULL
+  OR t.[Id] IS NULL
+  OR CASE WHEN
+    (s.[Price] = t.[Price] OR s.[Price] IS NULL AND t.[Price] IS NULL)
+    AND (s.[Born] = t.[Born] OR s.[Born] IS NULL AND t.[Born] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+-- Or compare one that has rows set aside
+
+SELECT
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END AS int) AS [Id],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Price] ELSE s.[Price] END AS decimal(9,2)) AS [Price],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Born] ELSE s.[Born] END AS datetime) AS [Born],
+  CAST(CASE
+    WHEN s.[Id] IS NULL THEN 4
+    WHEN t.[Id] IS NULL THEN 1
+    ELSE 2
+  END AS int) AS [__dw_action]
+INTO #dw_diff
 FROM (
   SELECT
     s.[Id], s.[Price], s.[Born]
@@ -181,17 +200,12 @@ WHERE
 
 -- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
 
-SELECT TOP (1)
-LEFT(CAST(CAST(g.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+SELECT COUNT_BIG(*)
 FROM (
-  SELECT
-    d.[Id] AS [Id]
+  SELECT DISTINCT d.[Id] AS [Id]
   FROM #dw_diff AS d
   WHERE d.__dw_action IN (1, 3)
-  GROUP BY d.[Id]
-  HAVING COUNT(*) > 1
-) AS g
-ORDER BY g.[Id];
+) AS d;
 
 DELETE w
 FROM #dw_diff AS w

@@ -18,28 +18,17 @@ CREATE CLUSTERED INDEX [IX_etl_dbo_T_Delta_batch] ON [etl].[dbo_T_Delta] ([__bat
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
-FROM (
-  SELECT
-    r.[CustomerID] AS [CustomerID],
-    r.[FirstName] AS [FirstName],
-    r.[LastName] AS [LastName],
-    r.[EmailAddress] AS [EmailAddress],
-    r.[CompanyName] AS [CompanyName],
-    r.[ModifiedDate] AS [ModifiedDate],
-    CASE
-      WHEN r.[CustomerID] IS NULL THEN 1
-      WHEN r.[FirstName] IS NULL THEN 2
-      WHEN r.[LastName] IS NULL THEN 3
-      WHEN r.[ModifiedDate] IS NULL THEN 4
-    END AS __dw_fault,
-    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
-  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
+SELECT
+  COUNT_BIG(*),
+  MIN(CASE
+    WHEN r.[CustomerID] IS NULL THEN 1
+    WHEN r.[FirstName] IS NULL THEN 2
+    WHEN r.[LastName] IS NULL THEN 3
+    WHEN r.[ModifiedDate] IS NULL THEN 4
+  END)
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
 
--- Reject rows that have no key
-
-SELECT COUNT_BIG(*)
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
     r.[CustomerID] AS [CustomerID],
@@ -57,7 +46,10 @@ FROM (
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
 ) AS s
-WHERE s.__dw_fault <= 1;
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
+
+-- Reject rows that have no key
 
 SELECT TOP (10000)
 COALESCE(s.__dw_fault, 0), s.__dw_culprit,
@@ -215,31 +207,50 @@ FROM (
 ) AS g
 ORDER BY g.[CustomerID];
 
--- Compare
+-- Compare a source that has only good rows
 
-CREATE TABLE #dw_diff (
-  [CustomerID] int NULL,
-  [FirstName] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
-  [LastName] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
-  [EmailAddress] nvarchar(100) COLLATE DATABASE_DEFAULT NULL,
-  [CompanyName] nvarchar(128) COLLATE DATABASE_DEFAULT NULL,
-  [ModifiedDate] datetime2(7) NULL,
-  [__dw_action] int NULL
-);
-
-INSERT INTO #dw_diff
 SELECT
-  CASE WHEN s.[CustomerID] IS NULL THEN t.[CustomerID] ELSE s.[CustomerID] END,
-  CASE WHEN s.[CustomerID] IS NULL THEN t.[FirstName] ELSE s.[FirstName] END,
-  CASE WHEN s.[CustomerID] IS NULL THEN t.[LastName] ELSE s.[LastName] END,
-  CASE WHEN s.[CustomerID] IS NULL THEN t.[EmailAddress] ELSE s.[EmailAddress] END,
-  CASE WHEN s.[CustomerID] IS NULL THEN t.[CompanyName] ELSE s.[CompanyName] END,
-  CASE WHEN s.[CustomerID] IS NULL THEN t.[ModifiedDate] ELSE s.[ModifiedDate] END,
-  CASE
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[CustomerID] ELSE s.[CustomerID] END AS int) AS [CustomerID],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[FirstName] ELSE s.[FirstName] END AS nvarchar(50)) AS [FirstName],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[LastName] ELSE s.[LastName] END AS nvarchar(50)) AS [LastName],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[EmailAddress] ELSE s.[EmailAddress] END AS nvarchar(100)) AS [EmailAddress],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[CompanyName] ELSE s.[CompanyName] END AS nvarchar(128)) AS [CompanyName],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[ModifiedDate] ELSE s.[ModifiedDate] END AS datetime2(7)) AS [ModifiedDate],
+  CAST(CASE
     WHEN s.[CustomerID] IS NULL THEN 4
     WHEN t.[CustomerID] IS NULL THEN 1
     ELSE 2
-  END
+  END AS int) AS [__dw_action]
+INTO #dw_diff
+FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
+FULL JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[CustomerID] = s.[CustomerID]
+WHERE
+  s.[CustomerID] IS NULL
+  OR t.[CustomerID] IS NULL
+  OR CASE WHEN
+    s.[FirstName] COLLATE Latin1_General_100_BIN2 = t.[FirstName] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[FirstName]) = DATALENGTH(t.[FirstName])
+    AND s.[LastName] COLLATE Latin1_General_100_BIN2 = t.[LastName] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[LastName]) = DATALENGTH(t.[LastName])
+    AND (s.[EmailAddress] COLLATE Latin1_General_100_BIN2 = t.[EmailAddress] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[EmailAddress]) = DATALENGTH(t.[EmailAddress]) OR s.[EmailAddress] IS NULL AND t.[EmailAddress] IS NULL)
+    AND (s.[CompanyName] COLLATE Latin1_General_100_BIN2 = t.[CompanyName] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[CompanyName]) = DATALENGTH(t.[CompanyName]) OR s.[CompanyName] IS NULL AND t.[CompanyName] IS NULL)
+    AND s.[ModifiedDate] = t.[ModifiedDate]
+  THEN 0 ELSE 1 END = 1;
+
+-- Or compare one that has rows set aside
+
+SELECT
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[CustomerID] ELSE s.[CustomerID] END AS int) AS [CustomerID],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[FirstName] ELSE s.[FirstName] END AS nvarchar(50)) AS [FirstName],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[LastName] ELSE s.[LastName] END AS nvarchar(50)) AS [LastName],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[EmailAddress] ELSE s.[EmailAddress] END AS nvarchar(100)) AS [EmailAddress],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[CompanyName] ELSE s.[CompanyName] END AS nvarchar(128)) AS [CompanyName],
+  CAST(CASE WHEN s.[CustomerID] IS NULL THEN t.[ModifiedDate] ELSE s.[ModifiedDate] END AS datetime2(7)) AS [ModifiedDate],
+  CAST(CASE
+    WHEN s.[CustomerID] IS NULL THEN 4
+    WHEN t.[CustomerID] IS NULL THEN 1
+    ELSE 2
+  END AS int) AS [__dw_action]
+INTO #dw_diff
 FROM (
   SELECT
     s.[CustomerID], s.[FirstName], s.[LastName], s.[EmailAddress], s.[CompanyName], s.[ModifiedDate]
@@ -285,17 +296,12 @@ WHERE
 
 -- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
 
-SELECT TOP (1)
-LEFT(CAST(CAST(g.[CustomerID] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+SELECT COUNT_BIG(*)
 FROM (
-  SELECT
-    d.[CustomerID] AS [CustomerID]
+  SELECT DISTINCT d.[CustomerID] AS [CustomerID]
   FROM #dw_diff AS d
   WHERE d.__dw_action IN (1, 3)
-  GROUP BY d.[CustomerID]
-  HAVING COUNT(*) > 1
-) AS g
-ORDER BY g.[CustomerID];
+) AS d;
 
 DELETE w
 FROM #dw_diff AS w

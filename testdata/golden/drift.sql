@@ -24,14 +24,23 @@ UPDATE [etl].[dbo_T_Delta] SET [__batchNo] = 41, [__batchDate] = CAST('2026-03-0
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(CAST(NULL AS int))
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
+
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+    r.[Id] AS [Id],
+    r.[Name] AS [Name],
+    r.[Colour] AS [Colour],
     CAST(NULL AS int) AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
+) AS s
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
 
 -- Reject rows that have no key
 
@@ -42,7 +51,9 @@ LEFT(CAST(s.[Name] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT,
 LEFT(CAST(s.[Colour] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+    r.[Id] AS [Id],
+    r.[Name] AS [Name],
+    r.[Colour] AS [Colour],
     CAST(NULL AS int) AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
@@ -61,7 +72,9 @@ SELECT
   s.[Id], 1
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+    r.[Id] AS [Id],
+    r.[Name] AS [Name],
+    r.[Colour] AS [Colour],
     CAST(NULL AS int) AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
@@ -112,7 +125,9 @@ FROM (
         DATALENGTH(s.[Colour]) DESC) AS __dw_variant
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+      r.[Id] AS [Id],
+      r.[Name] AS [Name],
+      r.[Colour] AS [Colour],
       CAST(NULL AS int) AS __dw_fault,
       CAST(NULL AS nvarchar(1000)) AS __dw_culprit
     FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
@@ -143,31 +158,49 @@ FROM (
 ) AS g
 ORDER BY g.[Id];
 
--- Compare
+-- Compare a source that has only good rows
 
-CREATE TABLE #dw_diff (
-  [Id] bigint NULL,
-  [Name] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
-  [Colour] varchar(9) COLLATE DATABASE_DEFAULT NULL,
-  [__dw_action] int NULL
-);
-
-INSERT INTO #dw_diff
 SELECT
-  CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END,
-  CASE WHEN s.[Id] IS NULL THEN t.[Name] ELSE s.[Name] END,
-  CASE WHEN s.[Id] IS NULL THEN t.[Colour] ELSE s.[Colour] END,
-  CASE
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END AS bigint) AS [Id],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Name] ELSE s.[Name] END AS nvarchar(50)) AS [Name],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Colour] ELSE s.[Colour] END AS varchar(9)) AS [Colour],
+  CAST(CASE
     WHEN s.[Id] IS NULL THEN 4
     WHEN t.[Id] IS NULL THEN 1
     ELSE 2
-  END
+  END AS int) AS [__dw_action]
+INTO #dw_diff
+FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
+FULL JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  s.[Id] IS NULL
+  OR t.[Id] IS NULL
+  OR CASE WHEN
+    (s.[Name] COLLATE Latin1_General_100_BIN2 = t.[Name] COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Name]) = DATALENGTH(t.[Name]) OR s.[Name] IS NULL AND t.[Name] IS NULL)
+    AND (CAST(s.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Colour] AS nvarchar(9)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Colour]) = DATALENGTH(t.[Colour]) OR s.[Colour] IS NULL AND t.[Colour] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+-- Or compare one that has rows set aside
+
+SELECT
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Id] ELSE s.[Id] END AS bigint) AS [Id],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Name] ELSE s.[Name] END AS nvarchar(50)) AS [Name],
+  CAST(CASE WHEN s.[Id] IS NULL THEN t.[Colour] ELSE s.[Colour] END AS varchar(9)) AS [Colour],
+  CAST(CASE
+    WHEN s.[Id] IS NULL THEN 4
+    WHEN t.[Id] IS NULL THEN 1
+    ELSE 2
+  END AS int) AS [__dw_action]
+INTO #dw_diff
 FROM (
   SELECT
     s.[Id], s.[Name], s.[Colour]
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Name] AS [Name], r.[Colour] AS [Colour],
+      r.[Id] AS [Id],
+      r.[Name] AS [Name],
+      r.[Colour] AS [Colour],
       CAST(NULL AS int) AS __dw_fault,
       CAST(NULL AS nvarchar(1000)) AS __dw_culprit
     FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
@@ -193,17 +226,12 @@ WHERE
 
 -- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
 
-SELECT TOP (1)
-LEFT(CAST(CAST(g.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+SELECT COUNT_BIG(*)
 FROM (
-  SELECT
-    d.[Id] AS [Id]
+  SELECT DISTINCT d.[Id] AS [Id]
   FROM #dw_diff AS d
   WHERE d.__dw_action IN (1, 3)
-  GROUP BY d.[Id]
-  HAVING COUNT(*) > 1
-) AS g
-ORDER BY g.[Id];
+) AS d;
 
 DELETE w
 FROM #dw_diff AS w

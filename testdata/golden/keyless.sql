@@ -15,23 +15,25 @@ CREATE CLUSTERED INDEX [IX_etl_dbo_T_Delta_batch] ON [etl].[dbo_T_Delta] ([__bat
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(CAST(NULL AS int))
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
+
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
-    r.[Doc] AS [Doc], r.[Note] AS [Note], r.[Place] AS [Place],
+    r.[Doc] AS [Doc],
+    r.[Note] AS [Note],
+    r.[Place] AS [Place],
     CAST(NULL AS int) AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
+) AS s
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
 
 -- Compare
-
-CREATE TABLE #dw_diff (
-  [Doc] xml NULL,
-  [Note] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
-  [Place] geography NULL,
-  [__dw_action] int NULL
-);
 
 CREATE TABLE #dw_changed (
   [Doc] nvarchar(max) COLLATE Latin1_General_100_BIN2 NULL,
@@ -53,13 +55,7 @@ FROM (
     CAST(s.[Place] AS varbinary(max)) AS __dw_form7,
     DATALENGTH(CAST(s.[Place] AS varbinary(max))) AS __dw_form8,
     1 AS __dw_weight
-  FROM (
-    SELECT
-      r.[Doc] AS [Doc], r.[Note] AS [Note], r.[Place] AS [Place],
-      CAST(NULL AS int) AS __dw_fault,
-      CAST(NULL AS nvarchar(1000)) AS __dw_culprit
-    FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-  ) AS s
+  FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
   UNION ALL
   SELECT
     CAST(t.[Doc] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2 AS [Doc],
@@ -86,16 +82,17 @@ GROUP BY
   u.__dw_form8
 HAVING SUM(u.__dw_weight) <> 0;
 
+CREATE TABLE #dw_diff (
+  [Doc] xml NULL,
+  [Note] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
+  [Place] geography NULL,
+  [__dw_action] int NULL
+);
+
 INSERT INTO #dw_diff
 SELECT
   s.[Doc], s.[Note], s.[Place], 1
-FROM (
-  SELECT
-    r.[Doc] AS [Doc], r.[Note] AS [Note], r.[Place] AS [Place],
-    CAST(NULL AS int) AS __dw_fault,
-    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
-  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s
+FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
 WHERE EXISTS (
   SELECT 1 FROM #dw_changed AS k
   WHERE COALESCE(k.[Doc], '') = COALESCE(CAST(s.[Doc] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '')

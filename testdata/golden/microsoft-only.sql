@@ -18,25 +18,14 @@ CREATE CLUSTERED INDEX [IX_etl_dbo_T_Delta_batch] ON [etl].[dbo_T_Delta] ([__bat
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
-FROM (
-  SELECT
-    r.[Node] AS [Node],
-    r.[Shape] AS [Shape],
-    r.[Place] AS [Place],
-    r.[Any] AS [Any],
-    r.[Seen] AS [Seen],
-    r.[a]]b] AS [a]]b],
-    CASE
-      WHEN r.[Node] IS NULL THEN 1
-    END AS __dw_fault,
-    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
-  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
+SELECT
+  COUNT_BIG(*),
+  MIN(CASE
+    WHEN r.[Node] IS NULL THEN 1
+  END)
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
 
--- Reject rows that have no key
-
-SELECT COUNT_BIG(*)
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
     r.[Node] AS [Node],
@@ -51,7 +40,10 @@ FROM (
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
 ) AS s
-WHERE s.__dw_fault <= 1;
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
+
+-- Reject rows that have no key
 
 SELECT TOP (10000)
 COALESCE(s.__dw_fault, 0), s.__dw_culprit,
@@ -214,31 +206,50 @@ FROM (
 ) AS g
 ORDER BY g.[Node];
 
--- Compare
+-- Compare a source that has only good rows
 
-CREATE TABLE #dw_diff (
-  [Node] hierarchyid NULL,
-  [Shape] geometry NULL,
-  [Place] geography NULL,
-  [Any] sql_variant NULL,
-  [Seen] datetimeoffset(7) NULL,
-  [a]]b] varbinary(max) NULL,
-  [__dw_action] int NULL
-);
-
-INSERT INTO #dw_diff
 SELECT
-  CASE WHEN s.[Node] IS NULL THEN t.[Node] ELSE s.[Node] END,
-  CASE WHEN s.[Node] IS NULL THEN t.[Shape] ELSE s.[Shape] END,
-  CASE WHEN s.[Node] IS NULL THEN t.[Place] ELSE s.[Place] END,
-  CASE WHEN s.[Node] IS NULL THEN t.[Any] ELSE s.[Any] END,
-  CASE WHEN s.[Node] IS NULL THEN t.[Seen] ELSE s.[Seen] END,
-  CASE WHEN s.[Node] IS NULL THEN t.[a]]b] ELSE s.[a]]b] END,
-  CASE
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Node] ELSE s.[Node] END AS hierarchyid) AS [Node],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Shape] ELSE s.[Shape] END AS geometry) AS [Shape],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Place] ELSE s.[Place] END AS geography) AS [Place],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Any] ELSE s.[Any] END AS sql_variant) AS [Any],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Seen] ELSE s.[Seen] END AS datetimeoffset(7)) AS [Seen],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[a]]b] ELSE s.[a]]b] END AS varbinary(max)) AS [a]]b],
+  CAST(CASE
     WHEN s.[Node] IS NULL THEN 4
     WHEN t.[Node] IS NULL THEN 1
     ELSE 2
-  END
+  END AS int) AS [__dw_action]
+INTO #dw_diff
+FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
+FULL JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Node] = s.[Node]
+WHERE
+  s.[Node] IS NULL
+  OR t.[Node] IS NULL
+  OR CASE WHEN
+    (CAST(s.[Shape] AS varbinary(max)) = CAST(t.[Shape] AS varbinary(max)) AND DATALENGTH(CAST(s.[Shape] AS varbinary(max))) = DATALENGTH(CAST(t.[Shape] AS varbinary(max))) OR s.[Shape] IS NULL AND t.[Shape] IS NULL)
+    AND (CAST(s.[Place] AS varbinary(max)) = CAST(t.[Place] AS varbinary(max)) AND DATALENGTH(CAST(s.[Place] AS varbinary(max))) = DATALENGTH(CAST(t.[Place] AS varbinary(max))) OR s.[Place] IS NULL AND t.[Place] IS NULL)
+    AND (s.[Any] = t.[Any] AND DATALENGTH(s.[Any]) = DATALENGTH(t.[Any]) AND CAST(SQL_VARIANT_PROPERTY(s.[Any], 'BaseType') AS nvarchar(128)) = CAST(SQL_VARIANT_PROPERTY(t.[Any], 'BaseType') AS nvarchar(128)) AND CAST(s.[Any] AS nvarchar(4000)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Any] AS nvarchar(4000)) COLLATE Latin1_General_100_BIN2 OR s.[Any] IS NULL AND t.[Any] IS NULL)
+    AND (s.[Seen] = t.[Seen] AND DATEPART(tzoffset, s.[Seen]) = DATEPART(tzoffset, t.[Seen]) OR s.[Seen] IS NULL AND t.[Seen] IS NULL)
+    AND (CAST(s.[a]]b] AS varbinary(max)) = CAST(t.[a]]b] AS varbinary(max)) AND DATALENGTH(CAST(s.[a]]b] AS varbinary(max))) = DATALENGTH(CAST(t.[a]]b] AS varbinary(max))) OR s.[a]]b] IS NULL AND t.[a]]b] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+-- Or compare one that has rows set aside
+
+SELECT
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Node] ELSE s.[Node] END AS hierarchyid) AS [Node],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Shape] ELSE s.[Shape] END AS geometry) AS [Shape],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Place] ELSE s.[Place] END AS geography) AS [Place],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Any] ELSE s.[Any] END AS sql_variant) AS [Any],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[Seen] ELSE s.[Seen] END AS datetimeoffset(7)) AS [Seen],
+  CAST(CASE WHEN s.[Node] IS NULL THEN t.[a]]b] ELSE s.[a]]b] END AS varbinary(max)) AS [a]]b],
+  CAST(CASE
+    WHEN s.[Node] IS NULL THEN 4
+    WHEN t.[Node] IS NULL THEN 1
+    ELSE 2
+  END AS int) AS [__dw_action]
+INTO #dw_diff
 FROM (
   SELECT
     s.[Node], s.[Shape], s.[Place], s.[Any], s.[Seen], s.[a]]b]
@@ -281,17 +292,12 @@ WHERE
 
 -- If the comparison ran first, on trust that there are no duplicates: check that, and mend it
 
-SELECT TOP (1)
-LEFT(CAST(CAST(g.[Node] AS nvarchar(max)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
+SELECT COUNT_BIG(*)
 FROM (
-  SELECT
-    d.[Node] AS [Node]
+  SELECT DISTINCT d.[Node] AS [Node]
   FROM #dw_diff AS d
   WHERE d.__dw_action IN (1, 3)
-  GROUP BY d.[Node]
-  HAVING COUNT(*) > 1
-) AS g
-ORDER BY g.[Node];
+) AS d;
 
 DELETE w
 FROM #dw_diff AS w

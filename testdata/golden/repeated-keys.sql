@@ -15,17 +15,29 @@ CREATE CLUSTERED INDEX [IX_etl_dbo_T_Delta_batch] ON [etl].[dbo_T_Delta] ([__bat
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(CASE
+    WHEN r.[Period] IS NULL THEN 1
+    WHEN r.[Amount] IS NULL THEN 2
+  END)
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
+
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
-    r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+    r.[Voucher] AS [Voucher],
+    r.[Period] AS [Period],
+    r.[Amount] AS [Amount],
     CASE
       WHEN r.[Period] IS NULL THEN 1
       WHEN r.[Amount] IS NULL THEN 2
     END AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
+) AS s
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
 
 -- Reject rows that have no key
 
@@ -36,7 +48,9 @@ LEFT(CAST(CAST(s.[Period] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATAB
 LEFT(CAST(CAST(CAST(s.[Amount] AS decimal(19,4)) AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
 FROM (
   SELECT
-    r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+    r.[Voucher] AS [Voucher],
+    r.[Period] AS [Period],
+    r.[Amount] AS [Amount],
     CASE
       WHEN r.[Period] IS NULL THEN 1
       WHEN r.[Amount] IS NULL THEN 2
@@ -58,7 +72,9 @@ SELECT
   s.[Voucher], 1
 FROM (
   SELECT
-    r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+    r.[Voucher] AS [Voucher],
+    r.[Period] AS [Period],
+    r.[Amount] AS [Amount],
     CASE
       WHEN r.[Period] IS NULL THEN 1
       WHEN r.[Amount] IS NULL THEN 2
@@ -88,7 +104,9 @@ FROM (
     s.[Voucher], s.[Period], s.[Amount], s.__dw_fault, s.__dw_culprit
   FROM (
     SELECT
-      r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+      r.[Voucher] AS [Voucher],
+      r.[Period] AS [Period],
+      r.[Amount] AS [Amount],
       CASE
         WHEN r.[Period] IS NULL THEN 1
         WHEN r.[Amount] IS NULL THEN 2
@@ -132,7 +150,9 @@ FROM (
     s.[Voucher] AS [Voucher]
   FROM (
     SELECT
-      r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+      r.[Voucher] AS [Voucher],
+      r.[Period] AS [Period],
+      r.[Amount] AS [Amount],
       CASE
         WHEN r.[Period] IS NULL THEN 1
         WHEN r.[Amount] IS NULL THEN 2
@@ -173,7 +193,9 @@ FROM (
     s.[Voucher], s.[Period], s.[Amount]
   FROM (
     SELECT
-      r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+      r.[Voucher] AS [Voucher],
+      r.[Period] AS [Period],
+      r.[Amount] AS [Amount],
       CASE
         WHEN r.[Period] IS NULL THEN 1
         WHEN r.[Amount] IS NULL THEN 2
@@ -194,13 +216,6 @@ FROM (
 
 -- Compare
 
-CREATE TABLE #dw_diff (
-  [Voucher] varchar(12) COLLATE DATABASE_DEFAULT NULL,
-  [Period] int NULL,
-  [Amount] money NULL,
-  [__dw_action] int NULL
-);
-
 CREATE TABLE #dw_changed (
   [Voucher] varchar(12) COLLATE DATABASE_DEFAULT NULL
 );
@@ -220,7 +235,9 @@ FROM (
       s.[Voucher], s.[Period], s.[Amount]
     FROM (
       SELECT
-        r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+        r.[Voucher] AS [Voucher],
+        r.[Period] AS [Period],
+        r.[Amount] AS [Amount],
         CASE
           WHEN r.[Period] IS NULL THEN 1
           WHEN r.[Amount] IS NULL THEN 2
@@ -256,6 +273,13 @@ GROUP BY
   u.[Voucher], u.__dw_form1, u.__dw_form2, u.__dw_form3, u.__dw_form4
 HAVING SUM(u.__dw_weight) <> 0;
 
+CREATE TABLE #dw_diff (
+  [Voucher] varchar(12) COLLATE DATABASE_DEFAULT NULL,
+  [Period] int NULL,
+  [Amount] money NULL,
+  [__dw_action] int NULL
+);
+
 INSERT INTO #dw_diff
 SELECT
   s.[Voucher], s.[Period], s.[Amount], 1
@@ -264,7 +288,9 @@ FROM (
     s.[Voucher], s.[Period], s.[Amount]
   FROM (
     SELECT
-      r.[Voucher] AS [Voucher], r.[Period] AS [Period], r.[Amount] AS [Amount],
+      r.[Voucher] AS [Voucher],
+      r.[Period] AS [Period],
+      r.[Amount] AS [Amount],
       CASE
         WHEN r.[Period] IS NULL THEN 1
         WHEN r.[Amount] IS NULL THEN 2

@@ -14,30 +14,28 @@ CREATE CLUSTERED INDEX [IX_etl_dbo_T_Delta_batch] ON [etl].[dbo_T_Delta] ([__bat
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(CASE
+    WHEN r.[Id] IS NULL THEN 1
+  END)
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
+
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Company] AS [Company],
-    CASE
-      WHEN r.[Id] IS NULL THEN 1
-    END AS __dw_fault,
-    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
-  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
-
--- Reject rows that have no key
-
-SELECT COUNT_BIG(*)
-FROM (
-  SELECT
-    r.[Id] AS [Id], r.[Company] AS [Company],
+    r.[Id] AS [Id],
+    r.[Company] AS [Company],
     CASE
       WHEN r.[Id] IS NULL THEN 1
     END AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
 ) AS s
-WHERE s.__dw_fault <= 1;
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
+
+-- Reject rows that have no key
 
 SELECT TOP (10000)
 COALESCE(s.__dw_fault, 0), s.__dw_culprit,
@@ -45,7 +43,8 @@ LEFT(CAST(CAST(s.[Id] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_
 LEFT(CAST(s.[Company] AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Company] AS [Company],
+    r.[Id] AS [Id],
+    r.[Company] AS [Company],
     CASE
       WHEN r.[Id] IS NULL THEN 1
     END AS __dw_fault,
@@ -66,7 +65,8 @@ SELECT
   s.[Id], 1
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Company] AS [Company],
+    r.[Id] AS [Id],
+    r.[Company] AS [Company],
     CASE
       WHEN r.[Id] IS NULL THEN 1
     END AS __dw_fault,
@@ -116,7 +116,8 @@ FROM (
         s.__dw_fault DESC) AS __dw_variant
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Company] AS [Company],
+      r.[Id] AS [Id],
+      r.[Company] AS [Company],
       CASE
         WHEN r.[Id] IS NULL THEN 1
       END AS __dw_fault,
@@ -162,7 +163,8 @@ FROM (
     s.[Id], s.[Company]
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Company] AS [Company],
+      r.[Id] AS [Id],
+      r.[Company] AS [Company],
       CASE
         WHEN r.[Id] IS NULL THEN 1
       END AS __dw_fault,
@@ -180,7 +182,52 @@ FROM (
   WHERE s.__dw_verdict = 1
 ) AS s;
 
--- Compare
+-- Compare a source that has only good rows
+
+CREATE TABLE #dw_diff (
+  [Id] int NULL,
+  [Company] char(4) COLLATE DATABASE_DEFAULT NULL,
+  [__dw_action] int NULL
+);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[Id],
+  s.[Company],
+  CASE
+    WHEN t.[Id] IS NULL THEN 1
+    WHEN t.[DeletedAt] IS NOT NULL THEN 3
+    ELSE 2
+  END
+FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  t.[Id] IS NULL
+  OR t.[DeletedAt] IS NOT NULL
+  OR CASE WHEN
+    (CAST(s.[Company] AS nvarchar(4)) COLLATE Latin1_General_100_BIN2 = CAST(t.[Company] AS nvarchar(4)) COLLATE Latin1_General_100_BIN2 AND DATALENGTH(s.[Company]) = DATALENGTH(t.[Company]) OR s.[Company] IS NULL AND t.[Company] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+INSERT INTO #dw_diff
+SELECT
+  t.[Id], t.[Company], 4
+FROM (
+  SELECT t.[Id] AS [Id]
+  FROM [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  WHERE NOT t.[DeletedAt] IS NOT NULL
+    AND EXISTS (
+    SELECT 1 FROM #dw_scope AS k
+    WHERE COALESCE(k.[Company], '') = COALESCE(t.[Company], '')
+    AND CASE WHEN k.[Company] IS NULL THEN 1 ELSE 0 END = CASE WHEN t.[Company] IS NULL THEN 1 ELSE 0 END)
+  EXCEPT
+  SELECT s.[Id]
+  FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
+) AS lost
+JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = lost.[Id];
+
+-- Or compare one that has rows set aside
 
 CREATE TABLE #dw_diff (
   [Id] int NULL,
@@ -202,7 +249,8 @@ FROM (
     s.[Id], s.[Company]
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Company] AS [Company],
+      r.[Id] AS [Id],
+      r.[Company] AS [Company],
       CASE
         WHEN r.[Id] IS NULL THEN 1
       END AS __dw_fault,
@@ -246,7 +294,8 @@ FROM (
       s.[Id], s.[Company]
     FROM (
       SELECT
-        r.[Id] AS [Id], r.[Company] AS [Company],
+        r.[Id] AS [Id],
+        r.[Company] AS [Company],
         CASE
           WHEN r.[Id] IS NULL THEN 1
         END AS __dw_fault,

@@ -14,30 +14,29 @@ CREATE TABLE [etl].[dbo_T_Delta] (
 
 -- Count the source and its faults
 
-SELECT COUNT_BIG(*), COUNT_BIG(s.__dw_fault), COALESCE(MIN(s.__dw_fault), 0)
+SELECT
+  COUNT_BIG(*),
+  MIN(CASE
+    WHEN r.[Id] IS NULL THEN 1
+  END)
+FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK);
+
+SELECT s.__dw_fault, COUNT_BIG(*)
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Qty] AS [Qty], r.[Version] AS [Version],
-    CASE
-      WHEN r.[Id] IS NULL THEN 1
-    END AS __dw_fault,
-    CAST(NULL AS nvarchar(1000)) AS __dw_culprit
-  FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
-) AS s;
-
--- Reject rows that have no key
-
-SELECT COUNT_BIG(*)
-FROM (
-  SELECT
-    r.[Id] AS [Id], r.[Qty] AS [Qty], r.[Version] AS [Version],
+    r.[Id] AS [Id],
+    r.[Qty] AS [Qty],
+    r.[Version] AS [Version],
     CASE
       WHEN r.[Id] IS NULL THEN 1
     END AS __dw_fault,
     CAST(NULL AS nvarchar(1000)) AS __dw_culprit
   FROM [stg].[T] AS r WITH (TABLOCK, HOLDLOCK)
 ) AS s
-WHERE s.__dw_fault <= 1;
+WHERE s.__dw_fault IS NOT NULL
+GROUP BY s.__dw_fault;
+
+-- Reject rows that have no key
 
 SELECT TOP (10000)
 COALESCE(s.__dw_fault, 0), s.__dw_culprit,
@@ -46,7 +45,9 @@ LEFT(CAST(CAST(s.[Qty] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE
 LEFT(CAST(CAST(s.[Version] AS nvarchar(50)) AS nvarchar(max)), 200) COLLATE DATABASE_DEFAULT
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Qty] AS [Qty], r.[Version] AS [Version],
+    r.[Id] AS [Id],
+    r.[Qty] AS [Qty],
+    r.[Version] AS [Version],
     CASE
       WHEN r.[Id] IS NULL THEN 1
     END AS __dw_fault,
@@ -67,7 +68,9 @@ SELECT
   s.[Id], 1
 FROM (
   SELECT
-    r.[Id] AS [Id], r.[Qty] AS [Qty], r.[Version] AS [Version],
+    r.[Id] AS [Id],
+    r.[Qty] AS [Qty],
+    r.[Version] AS [Version],
     CASE
       WHEN r.[Id] IS NULL THEN 1
     END AS __dw_fault,
@@ -108,7 +111,9 @@ FROM (
         s.[Version] DESC, s.[Id] DESC, s.[Qty] DESC, s.__dw_fault DESC) AS __dw_rank
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Qty] AS [Qty], r.[Version] AS [Version],
+      r.[Id] AS [Id],
+      r.[Qty] AS [Qty],
+      r.[Version] AS [Version],
       CASE
         WHEN r.[Id] IS NULL THEN 1
       END AS __dw_fault,
@@ -142,7 +147,42 @@ FROM (
 ) AS g
 ORDER BY g.[Id];
 
--- Compare
+-- Compare a source that has only good rows
+
+CREATE TABLE #dw_diff (
+  [Id] int NULL,
+  [Qty] int NULL,
+  [Version] bigint NULL,
+  [__dw_action] int NULL,
+  [__dw_old1] int NULL,
+  [__dw_old2] int NULL,
+  [__dw_old3] bigint NULL
+);
+
+INSERT INTO #dw_diff
+SELECT
+  s.[Id],
+  s.[Qty],
+  s.[Version],
+  CASE
+    WHEN t.[Id] IS NULL THEN 1
+    ELSE 2
+  END,
+  t.[Id],
+  t.[Qty],
+  t.[Version]
+FROM [stg].[T] AS s WITH (TABLOCK, HOLDLOCK)
+LEFT JOIN [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK)
+  ON t.[Id] = s.[Id]
+WHERE
+  t.[Id] IS NULL
+  OR (s.[Version] > t.[Version] OR t.[Version] IS NULL AND s.[Version] IS NOT NULL)
+  AND CASE WHEN
+    (s.[Qty] = t.[Qty] OR s.[Qty] IS NULL AND t.[Qty] IS NULL)
+    AND (s.[Version] = t.[Version] OR s.[Version] IS NULL AND t.[Version] IS NULL)
+  THEN 0 ELSE 1 END = 1;
+
+-- Or compare one that has rows set aside
 
 CREATE TABLE #dw_diff (
   [Id] int NULL,
@@ -171,7 +211,9 @@ FROM (
     s.[Id], s.[Qty], s.[Version]
   FROM (
     SELECT
-      r.[Id] AS [Id], r.[Qty] AS [Qty], r.[Version] AS [Version],
+      r.[Id] AS [Id],
+      r.[Qty] AS [Qty],
+      r.[Version] AS [Version],
       CASE
         WHEN r.[Id] IS NULL THEN 1
       END AS __dw_fault,

@@ -79,9 +79,7 @@ func (c *Comparison) Drops() engine.SQL {
 }
 
 func (c *Comparison) fill(ctx context.Context, fill plan.Fill) error {
-	if err := c.Create(ctx, fill.Table); err != nil {
-		return err
-	}
+	c.work = append(c.work, fill.Table)
 	return c.Session.ExecAll(ctx, fill.Statements...)
 }
 

@@ -19,9 +19,6 @@ func (c *Comparison) diff(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.Create(ctx, p.Differences()); err != nil {
-		return err
-	}
 	if byGroup {
 		err = c.diffGroups(ctx)
 	} else {
@@ -67,7 +64,7 @@ func (c *Comparison) mustGroup(ctx context.Context) (bool, error) {
 
 func (c *Comparison) diffRows(ctx context.Context) error {
 	p := c.Plan
-	if err := c.Session.ExecAll(ctx, p.Diff(c.found)...); err != nil {
+	if err := c.fill(ctx, p.Diff(c.found)); err != nil {
 		return err
 	}
 	if c.unsifted {
@@ -94,9 +91,9 @@ func (c *Comparison) balanced(ctx context.Context) (bool, error) {
 func (c *Comparison) siftIfNeeded(ctx context.Context) error {
 	sound, err := c.balanced(ctx)
 	if sound && c.Counts.Inserted > 1 && err == nil {
-		var repeats string
-		repeats, err = c.keys(ctx, c.Plan.NewKeyRepeats())
-		sound = repeats == ""
+		var keys int64
+		keys, err = c.number(ctx, c.Plan.CountNewKeys())
+		sound = keys == c.Counts.Inserted
 	}
 	if sound || err != nil {
 		return err
@@ -111,5 +108,5 @@ func (c *Comparison) diffGroups(ctx context.Context) error {
 	if err := c.fill(ctx, c.Plan.ChangedGroups(c.found)); err != nil {
 		return err
 	}
-	return c.Session.ExecAll(ctx, c.Plan.DiffGroups(c.found)...)
+	return c.fill(ctx, c.Plan.DiffGroups(c.found))
 }

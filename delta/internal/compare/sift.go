@@ -2,6 +2,9 @@ package compare
 
 import (
 	"context"
+	"database/sql"
+	"maps"
+	"slices"
 
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
 	"github.com/deltaworker/deltaworker/delta/internal/plan"
@@ -20,20 +23,20 @@ func (c *Comparison) survey(ctx context.Context) error {
 		}
 	}
 	var rows int64
-	var firstFault int
-	if err := c.Session.Query(p.Survey()).Scan(ctx, &rows, &c.faulty, &firstFault); err != nil {
+	var firstFault sql.NullInt64
+	if err := c.Session.Query(p.Survey()).Scan(ctx, &rows, &firstFault); err != nil {
 		return err
 	}
 	c.Counts.Source = rows + c.copied.rows
 	c.Counts.Rejected = c.copied.rows
-	c.found.Faults = c.faulty > 0
-	if p.UnreadableKey(firstFault) {
-		c.suspended = "a rejected row's key cannot be read: " + p.Fault(firstFault).Reason()
-	}
-
 	if c.ExpectRows != nil && *c.ExpectRows != c.Counts.Source {
 		return fault.New(events.CodeSourceIncomplete, "%s has %d rows and the request expects %d; ask again once it is completely filled",
 			p.Source.Name, c.Counts.Source, *c.ExpectRows)
+	}
+	if c.found.Faults = firstFault.Valid; c.found.Faults {
+		if err := c.countFaults(ctx); err != nil {
+			return err
+		}
 	}
 	if len(p.Keys) > 0 {
 		return nil
@@ -45,6 +48,20 @@ func (c *Comparison) survey(ctx context.Context) error {
 		return err
 	}
 	return fault.New(events.CodeTooManyRejects, "%s, and without keys nothing tells which target rows they stand for; mend them, or set keys", c.describeRejects())
+}
+
+func (c *Comparison) countFaults(ctx context.Context) error {
+	p := c.Plan
+	faults, err := tally[int](ctx, c.Session, p.Faults())
+	for _, number := range slices.Backward(slices.Sorted(maps.Keys(faults))) {
+		if c.faulty += faults[number]; p.Keyless(number) {
+			c.keyless += faults[number]
+		}
+		if p.UnreadableKey(number) {
+			c.suspended = "a rejected row's key cannot be read: " + p.Fault(number).Reason()
+		}
+	}
+	return err
 }
 
 // sift takes the rejects and duplicates out of the comparison.
@@ -67,8 +84,10 @@ func (c *Comparison) sift(ctx context.Context) error {
 
 func (c *Comparison) siftByKey(ctx context.Context) (err error) {
 	p := c.Plan
-	if err := c.rejectKeyless(ctx); err != nil {
-		return err
+	if c.Counts.Rejected += c.keyless; c.keyless > 0 {
+		if err := c.readRejects(ctx, p.SourceRejects); err != nil {
+			return err
+		}
 	}
 	if !p.TargetUnique {
 		if c.targetRepeats, err = c.keys(ctx, p.TargetRepeats(namedKeys)); err != nil {
@@ -82,18 +101,6 @@ func (c *Comparison) siftByKey(ctx context.Context) (err error) {
 		return nil
 	}
 	return c.judgeOddKeys(ctx)
-}
-
-func (c *Comparison) rejectKeyless(ctx context.Context) error {
-	if !c.found.Faults {
-		return nil
-	}
-	keyless, err := c.number(ctx, c.Plan.CountKeyless())
-	if err != nil || keyless == 0 {
-		return err
-	}
-	c.Counts.Rejected, c.keyless = c.Counts.Rejected+keyless, keyless
-	return c.readRejects(ctx, c.Plan.SourceRejects)
 }
 
 // judgeOddKeys sets aside the rows of the keys that have several, or a bad one.

@@ -96,8 +96,12 @@ type Grammar struct {
 	// Steady follows a table's alias to keep the table in one state until the
 	// commit; Consistent, for the one statement.
 	Steady, Consistent SQL
-	// SlowFullJoin is set where two joins cost less than one FULL JOIN.
-	SlowFullJoin bool
+	// JoinsByLookup is set where a join looks each row up on its own. The source is
+	// then sorted first, so that the lookups go through the target in order, and
+	// a second statement finds the deletes for less than a FULL JOIN would.
+	JoinsByLookup bool
+	// SelectInto is set where SELECT INTO can fill a work table in parallel, and INSERT cannot.
+	SelectInto bool
 	// MergeJoin, if set, runs a {statement} with its join done by sorting.
 	MergeJoin SQL
 

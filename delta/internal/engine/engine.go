@@ -20,8 +20,10 @@ type Engine interface {
 	Databases(ctx context.Context) ([]string, error)
 	// Tables lists the users' tables and views that the login can see.
 	Tables(ctx context.Context) ([]Name, error)
-	// Describe finds a table or view, exactly first and then ignoring case.
-	// One that is not there comes back Missing.
+	// Find looks up a table or view and its columns, exactly first and then
+	// ignoring case. One that is not there comes back Missing.
+	Find(ctx context.Context, s Session, name Name) (*Table, error)
+	// Describe is Find with all else that a plan needs: indexes, referrers, triggers and rights.
 	Describe(ctx context.Context, s Session, name Name) (*Table, error)
 
 	// Begin returns [fault.ErrBusy] if it cannot have the locks in time.

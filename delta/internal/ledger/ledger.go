@@ -34,8 +34,8 @@ type Ledger struct {
 	RunLog *engine.Table
 }
 
-// Describe looks a table up in the catalogue.
-type Describe func(context.Context, engine.Name) (*engine.Table, error)
+// Find looks a table up in the catalogue.
+type Find func(context.Context, engine.Name) (*engine.Table, error)
 
 // Name is the full name of one of [Tables].
 func (l *Ledger) Name(table string) engine.Name {

@@ -19,13 +19,13 @@ const MigrationLock = "migration"
 var migrations = []func(*migrator){firstTables}
 
 // Current reports whether the tables are at this release's version.
-func (l *Ledger) Current(ctx context.Context, s engine.Session, describe Describe) (bool, error) {
-	version, err := l.version(ctx, s, describe)
+func (l *Ledger) Current(ctx context.Context, s engine.Session, find Find) (bool, error) {
+	version, err := l.version(ctx, s, find)
 	return version == len(migrations), err
 }
 
-func (l *Ledger) version(ctx context.Context, s engine.Session, describe Describe) (version int, err error) {
-	table, err := describe(ctx, l.Name(MigrationTable))
+func (l *Ledger) version(ctx context.Context, s engine.Session, find Find) (version int, err error) {
+	table, err := find(ctx, l.Name(MigrationTable))
 	if err != nil || table.Missing {
 		return 0, err
 	}
@@ -46,9 +46,9 @@ func foreign(table *engine.Table) error {
 
 // Pending returns the statements that bring the tables up to date, which are
 // none when they are. The session is used only to read a version that exists.
-func (l *Ledger) Pending(ctx context.Context, s engine.Session, describe Describe) ([]engine.SQL, error) {
-	version, err := l.version(ctx, s, describe)
-	m := &migrator{Ledger: l, err: err, describe: func(name engine.Name) (*engine.Table, error) { return describe(ctx, name) }}
+func (l *Ledger) Pending(ctx context.Context, s engine.Session, find Find) ([]engine.SQL, error) {
+	version, err := l.version(ctx, s, find)
+	m := &migrator{Ledger: l, err: err, find: func(name engine.Name) (*engine.Table, error) { return find(ctx, name) }}
 	for ; version < len(migrations) && m.err == nil; version++ {
 		migrations[version](m)
 		m.add("INSERT INTO " + l.table(MigrationTable) + " (DeltaworkerVersion) VALUES (" + engine.Int(version+1) + ")")
@@ -59,7 +59,7 @@ func (l *Ledger) Pending(ctx context.Context, s engine.Session, describe Describ
 // migrator collects statements. Its first error sticks.
 type migrator struct {
 	*Ledger
-	describe   func(engine.Name) (*engine.Table, error)
+	find       func(engine.Name) (*engine.Table, error)
 	statements []engine.SQL
 	schemaMade bool
 	err        error
@@ -115,7 +115,7 @@ func (m *migrator) adopt(name string, columns ...column) *engine.Table {
 }
 
 func (m *migrator) createIfMissing(name string, columns []column) (_ *engine.Table, created bool) {
-	table, err := m.describe(m.Name(name))
+	table, err := m.find(m.Name(name))
 	if err != nil {
 		m.err, table = err, &engine.Table{Name: m.Name(name)}
 	}

@@ -18,8 +18,8 @@ import (
 // table that is missing has no rows, and a column that is missing is NULL.
 type Reader struct {
 	*Ledger
-	Session  engine.Session
-	Describe Describe
+	Session engine.Session
+	Find    Find
 }
 
 // selection is a query on a table that users may have made, and spelled their way.
@@ -30,7 +30,7 @@ type selection struct {
 }
 
 func (r Reader) from(ctx context.Context, name string) (*selection, error) {
-	table, err := r.Describe(ctx, r.Name(name))
+	table, err := r.Find(ctx, r.Name(name))
 	return &selection{Args: r.args(), table: table}, err
 }
 
@@ -178,7 +178,7 @@ type Reject struct {
 
 // Rejects returns rejected rows: the newest load's first, each load's in the order that they were kept.
 func (r Reader) Rejects(ctx context.Context, filter RejectFilter) ([]Reject, error) {
-	rejects, err := r.Describe(ctx, r.Name(RejectTable))
+	rejects, err := r.Find(ctx, r.Name(RejectTable))
 	if err != nil || rejects.Missing {
 		return nil, err
 	}

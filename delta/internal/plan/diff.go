@@ -72,16 +72,16 @@ func (p *Plan) absent(alias engine.SQL) engine.SQL {
 
 // targetRows is the target under the alias t, for FROM.
 func (p *Plan) targetRows() engine.SQL {
-	table, was := p.dialect.Table(p.Target.Name), p.found.Target
+	table, was := aliased(p.dialect.Table(p.Target.Name), "t", p.grammar.Steady), p.found.Target
 	unprepared := p.found.Preview && len(was.Columns) != len(p.Target.Columns)
 	if !unprepared && (p.witness() != nil || len(p.Keys) == 0) {
-		return engine.Join(with(table, "AS t", p.grammar.Steady), " ")
+		return table
 	}
 	columns := each(p.Columns, func(c *Column) engine.Column { return c.target })
 	if p.softDelete != nil {
 		columns = append(columns, *p.softDelete)
 	}
-	from := engine.Join(with("FROM", table, "AS t", p.grammar.Steady), " ")
+	from := "FROM " + table
 	if unprepared && was.Missing {
 		from = "WHERE 1 = 0"
 	}
@@ -100,14 +100,17 @@ func (p *Plan) targetRows() engine.SQL {
 }
 
 // Diff finds the differences where no key repeats.
-func (p *Plan) Diff(found Found) []engine.SQL {
+func (p *Plan) Diff(found Found) Fill {
+	diff, source := p.Differences(), p.usable(found)
 	switch {
 	case !p.Definition.Deletes:
-		return with(p.diff(p.usable(found), false))
-	case !p.FindsEveryDelete() || p.grammar.SlowFullJoin:
-		return with(p.diff(p.usable(found), false), p.findDeletes(found))
+		return p.fill(diff, p.insertDiff(p.join(source, false)))
+	case !p.FindsEveryDelete() || p.grammar.JoinsByLookup:
+		return p.fill(diff, p.insertDiff(p.join(source, false)), p.findDeletes(found))
+	case p.grammar.SelectInto:
+		return Fill{diff, with(p.selectIntoDiff(p.join(source, true)))}
 	}
-	statement := p.diff(p.usable(found), true)
+	statement := p.insertDiff(p.join(source, true))
 	// Numbers and dates sort quickly, and the target's index has one side in order already.
 	sortsQuickly := !slices.ContainsFunc(p.Keys, func(c *Column) bool {
 		return !slices.Contains([]record.Kind{record.Integer, record.Date, record.Timestamp}, c.target.Type.Kind) || c.target.Nullable
@@ -115,7 +118,7 @@ func (p *Plan) Diff(found Found) []engine.SQL {
 	if p.grammar.MergeJoin != "" && p.TargetUnique && sortsQuickly && !found.Aside {
 		statement = engine.Fill(p.grammar.MergeJoin, engine.Slots{"statement": statement})
 	}
-	return with(statement)
+	return p.fill(diff, statement)
 }
 
 // FindsEveryDelete is true when [Plan.Diff] accounts for each live row of the target.
@@ -125,18 +128,43 @@ func (p *Plan) FindsEveryDelete() bool { return p.Definition.Deletes && len(p.wi
 func (p *Plan) RedoOddKeys() []engine.SQL {
 	return with(
 		p.deleteWork(p.Differences(), p.listedIn(p.OddKeys(), p.Keys, "w")),
-		p.diff(subquery("{kept}", engine.Slots{"kept": p.keptRows()}), false),
+		p.insertDiff(p.join(subquery("{kept}", engine.Slots{"kept": p.keptRows()})+" AS s", false)),
 	)
 }
 
-// NewKeyRepeats selects, as text, a key that several rows of a [Plan.Diff] would bring into the target.
-func (p *Plan) NewKeyRepeats() engine.SQL {
-	return p.someKeys(1, p.ref(p.Differences())+" AS d", "d", is("d", Insert, Revive), "HAVING COUNT(*) > 1")
+// CountNewKeys selects the number of distinct keys that the differences bring into the target.
+func (p *Plan) CountNewKeys() engine.SQL {
+	return engine.Fill("SELECT {count}\nFROM {keys} AS d", engine.Slots{"count": p.count("*"), "keys": p.keysWith(Insert, Revive)})
 }
 
-func (p *Plan) diff(source engine.SQL, withDeletes bool) engine.SQL {
+func (p *Plan) insertDiff(row []engine.SQL, from engine.SQL) engine.SQL {
+	return p.insert(p.Differences(), `
+		SELECT
+		  {columns}
+		{from}`, engine.Slots{"columns": list(row), "from": from})
+}
+
+// selectIntoDiff makes the work table as it fills it. The casts give it the types that
+// [Plan.Create] would, since tempdb knows neither alias types nor XML schemas.
+func (p *Plan) selectIntoDiff(row []engine.SQL, from engine.SQL) engine.SQL {
+	diff := p.Differences()
+	for i, c := range diff.Columns {
+		row[i] = engine.Cast(row[i], c.Type.Declared) + " AS " + p.dialect.Quote(c.Name)
+	}
+	return engine.Fill(`
+		SELECT
+		  {columns}
+		INTO {diff}
+		{from}`, engine.Slots{"columns": list(row), "diff": p.ref(diff), "from": from})
+}
+
+// join pairs the source with the target. It returns a row of the differences, and the clauses that select such rows.
+func (p *Plan) join(source engine.SQL, withDeletes bool) (row []engine.SQL, from engine.SQL) {
 	if p.witness() == nil {
-		source = subquery("SELECT s.*, 1 AS __dw_here\nFROM {source} AS s", engine.Slots{"source": source})
+		source = subquery(`
+			SELECT
+			  {columns}
+			FROM {source}`, engine.Slots{"columns": list(values("s", p.Columns), with("1 AS __dw_here")), "source": source}) + " AS s"
 	}
 	join, row := engine.SQL("LEFT JOIN"), values("s", p.Columns)
 	actions := with("WHEN " + p.absent("t") + " THEN " + engine.Int(Insert))
@@ -156,21 +184,16 @@ func (p *Plan) diff(source engine.SQL, withDeletes bool) engine.SQL {
 			return "CASE WHEN " + p.absent("s") + " THEN " + c.of("t") + " ELSE " + c.of("s") + " END"
 		})
 	}
-	action := engine.Fill("CASE\n  {whens}\n  ELSE {update}\nEND", engine.Slots{"whens": engine.Join(actions, "\n"), "update": engine.Int(Update)})
-	var old []engine.SQL
+	row = append(row, engine.Fill("CASE\n  {whens}\n  ELSE {update}\nEND", engine.Slots{"whens": engine.Join(actions, "\n"), "update": engine.Int(Update)}))
 	if p.keepsOld() {
-		old = values("t", p.Columns)
+		row = append(row, values("t", p.Columns)...)
 	}
-	return p.insert(p.Differences(), `
-		SELECT
-		  {columns}
-		FROM {source} AS s
+	return row, engine.Fill(`
+		FROM {source}
 		{join} {target}
 		  ON {match}
 		WHERE
-		  {where}`, engine.Slots{
-		"columns": list(row, with(action), old), "source": source, "join": join, "target": p.targetRows(), "match": p.sameKey("t", "s"), "where": where,
-	})
+		  {where}`, engine.Slots{"source": source, "join": join, "target": p.targetRows(), "match": p.sameKey("t", "s"), "where": where})
 }
 
 // changed is the condition that the source row s should update the target row t.
@@ -226,8 +249,8 @@ func (p *Plan) Scope(found Found) (Fill, bool) {
 	scope := p.scope()
 	fill := p.insert(scope, `
 		SELECT DISTINCT {columns}
-		FROM {source} AS s`, engine.Slots{"columns": list(p.keys("s", p.within)), "source": p.usable(found)})
-	return Fill{scope, append(with(fill), p.searchable(scope, p.within)...)}, true
+		FROM {source}`, engine.Slots{"columns": list(p.keys("s", p.within)), "source": p.usable(found)})
+	return p.fill(scope, append(with(fill), p.searchable(scope, p.within)...)...), true
 }
 
 // findDeletes adds the target rows that have lost their key.
@@ -242,7 +265,7 @@ func (p *Plan) findDeletes(found Found) engine.SQL {
 		  {deletable}
 		  EXCEPT
 		  SELECT {sourceKeys}
-		  FROM {source} AS s
+		  FROM {source}
 		) AS lost
 		JOIN {target}
 		  ON {match}`, engine.Slots{

@@ -138,6 +138,11 @@ func (p *Plan) top(rows int, template engine.SQL, slots engine.Slots) engine.SQL
 	return engine.Fill(p.grammar.Top, engine.Slots{"rows": engine.Int(rows), "query": engine.Fill(template, slots)})
 }
 
+// aliased is a table under an alias, with its locking hint if it has one, for FROM.
+func aliased(table, alias, hint engine.SQL) engine.SQL {
+	return engine.Join(with(table, "AS", alias, hint), " ")
+}
+
 // subquery brackets a query for use in FROM.
 func subquery(template engine.SQL, slots engine.Slots) engine.SQL {
 	return engine.Fill(`

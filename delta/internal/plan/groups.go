@@ -39,7 +39,7 @@ func (p *Plan) ChangedGroups(found Found) Fill {
 		FROM (
 		  SELECT
 		    {fromSource}
-		  FROM {source} AS s
+		  FROM {source}
 		  UNION ALL
 		  SELECT
 		    {fromTarget}
@@ -52,7 +52,7 @@ func (p *Plan) ChangedGroups(found Found) Fill {
 		"keys": list(values("u", p.joined)), "fromSource": fromSource, "source": p.usable(found),
 		"fromTarget": fromTarget, "target": p.targetRows(), "inScope": engine.Where(inScope...), "grouped": list(grouped),
 	})
-	return Fill{changed, append(with(fill), p.searchable(changed, p.joined)...)}
+	return p.fill(changed, append(with(fill), p.searchable(changed, p.joined)...)...)
 }
 
 // scopeCutsGroups is true when one group can have rows both inside and outside deleteWithin.
@@ -61,7 +61,7 @@ func (p *Plan) scopeCutsGroups() bool {
 }
 
 // DiffGroups fills the differences with both sides of each changed group.
-func (p *Plan) DiffGroups(found Found) []engine.SQL {
+func (p *Plan) DiffGroups(found Found) Fill {
 	diff := p.Differences()
 	side := func(alias, from engine.SQL, action Action) engine.SQL {
 		return p.insert(diff, `
@@ -75,7 +75,7 @@ func (p *Plan) DiffGroups(found Found) []engine.SQL {
 		})
 	}
 	statements := slices.Concat(
-		with(side("s", p.usable(found)+" AS s", Insert), side("t", p.targetRows(), Delete)),
+		with(side("s", p.usable(found), Insert), side("t", p.targetRows(), Delete)),
 		p.Searchable(),
 		// Through DISTINCT, so that a group of many identical rows is not searched once for each.
 		with(p.updateWork(diff, "__dw_action = "+engine.Int(Replace), is("w", Delete),
@@ -86,7 +86,7 @@ func (p *Plan) DiffGroups(found Found) []engine.SQL {
 		outside := exists(p.ref(diff), "d", p.sameKey("d", "w"), "NOT "+p.listedIn(p.scope(), p.within, "d"))
 		statements = append(statements, p.deleteWork(diff, is("w", Delete), outside))
 	}
-	return statements
+	return p.fill(diff, statements...)
 }
 
 // keysWith is the distinct keys of the differences with some actions, for FROM.

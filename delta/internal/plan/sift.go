@@ -52,7 +52,7 @@ func (p *Plan) FindOddKeys(found Found) engine.SQL {
 	}
 	if p.OneRowAKey && !p.SourceUnique {
 		reasons = append(reasons, "COUNT(*) > 1")
-	} else {
+	} else { // only a fault makes a key odd
 		where = "s.__dw_fault > " + engine.Int(p.faults.keys)
 	}
 	if len(reasons) == 0 {
@@ -61,11 +61,11 @@ func (p *Plan) FindOddKeys(found Found) engine.SQL {
 	return p.insert(p.OddKeys(), `
 		SELECT
 		  {keys}, 1
-		FROM {source} AS s
+		FROM {source}
 		{where}
 		GROUP BY {keys}
 		HAVING {odd}`, engine.Slots{
-		"keys": list(p.keys("s", p.Keys)), "source": p.sourceRows(), "where": engine.Where(where), "odd": engine.Join(reasons, " OR "),
+		"keys": list(p.keys("s", p.Keys)), "source": p.keyed(found), "where": engine.Where(where), "odd": engine.Join(reasons, " OR "),
 	})
 }
 
@@ -89,7 +89,7 @@ func (p *Plan) SetAside(found Found, copyRejects bool) Fill {
 		FROM (
 		  SELECT
 		    {ranked}
-		  FROM {source} AS s
+		  FROM {source}
 		  {where}
 		) AS s`, engine.Slots{
 		"columns": list(values("s", p.Columns), with("s.__dw_fault", "s.__dw_culprit")),
@@ -102,7 +102,7 @@ func (p *Plan) SetAside(found Found, copyRejects bool) Fill {
 		statements = append(statements,
 			p.updateWork(aside, "__dw_verdict = "+engine.Int(Rejected), p.listedIn(p.OddKeys(), p.Keys, "w", "k.__dw_seen IS NULL")))
 	}
-	return Fill{aside, append(statements, p.searchable(aside, p.Keys)...)}
+	return p.fill(aside, append(statements, p.searchable(aside, p.Keys)...)...)
 }
 
 // judge returns the verdict on a row where a key has one, and the ranks that it goes by.
@@ -175,17 +175,6 @@ func (p *Plan) Verdicts() engine.SQL {
 	return "SELECT __dw_verdict, " + p.count("*") + " FROM " + p.ref(p.aside()) + " GROUP BY __dw_verdict"
 }
 
-// CountKeyless selects the number of source rows that have no usable key. It is empty if none can.
-func (p *Plan) CountKeyless() engine.SQL {
-	if p.faults.keys == 0 {
-		return ""
-	}
-	return engine.Fill(`
-		SELECT {count}
-		FROM {source} AS s
-		WHERE s.__dw_fault <= {last}`, engine.Slots{"count": p.count("*"), "source": p.sourceRows(), "last": engine.Int(p.faults.keys)})
-}
-
 // SourceRejects selects, as [Plan.AsideRejects] does, the rows that were not
 // set aside for want of a key: those whose key is at fault, or with no keys, any that is.
 func (p *Plan) SourceRejects(limit int) engine.SQL {
@@ -199,14 +188,14 @@ func (p *Plan) SourceRejects(limit int) engine.SQL {
 // AsideRejects selects rejected rows as text: the fault, which is 0 for a row
 // rejected with a sibling, the value to blame, and the columns.
 func (p *Plan) AsideRejects(limit int) engine.SQL {
-	return p.rejects(limit, p.ref(p.aside()), "s.__dw_verdict = "+engine.Int(Rejected))
+	return p.rejects(limit, p.ref(p.aside())+" AS s", "s.__dw_verdict = "+engine.Int(Rejected))
 }
 
 func (p *Plan) rejects(limit int, from, condition engine.SQL) engine.SQL {
 	return p.top(limit, `
 		COALESCE(s.__dw_fault, 0), s.__dw_culprit,
 		{columns}
-		FROM {from} AS s
+		FROM {from}
 		WHERE {condition}`, engine.Slots{
 		"columns":   list(each(p.Columns, func(c *Column) engine.SQL { return p.dialect.Excerpt(c.of("s"), c.target.Type) })),
 		"from":      from,
@@ -221,7 +210,7 @@ func (p *Plan) Conflicts(limit int) engine.SQL {
 
 // SourceRepeats selects, as text, keys that repeat in the source.
 func (p *Plan) SourceRepeats(limit int, found Found) engine.SQL {
-	return p.someKeys(limit, p.sourceRows()+" AS s", "s", p.hasKey(found), "HAVING COUNT(*) > 1")
+	return p.someKeys(limit, p.keyed(found), "s", p.hasKey(found), "HAVING COUNT(*) > 1")
 }
 
 // TargetRepeats selects, as text, keys that repeat in the target.

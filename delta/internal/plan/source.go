@@ -1,120 +1,41 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 )
 
-// Fault is a reason to reject a row. Statements know it by its place among the
-// plan's faults, from 1, and give a row the first that it has.
-type Fault struct {
-	Column *Column
-	// Unfit is a value that does not fit; otherwise it is a NULL where none is allowed.
-	Unfit bool
-}
-
-// Reason says what is wrong, for the reject table.
-func (f Fault) Reason() string {
-	switch c := f.Column; {
-	case !f.Unfit:
-		return fmt.Sprintf("%s is NULL, which the target does not allow", c.Name)
-	case c.listed.Type != "":
-		return fmt.Sprintf("%s does not fit %s and the target's %s", c.Name, c.Type.Declared, c.target.Type.Declared)
-	default:
-		return fmt.Sprintf("%s does not fit %s", c.Name, c.Type.Declared)
-	}
-}
-
-// faults are ordered so that each class is a range of numbers.
-type faults struct {
-	all []Fault
-	// unreadableKeys and keys are the last number of their classes, the second
-	// of which includes the first.
-	unreadableKeys, keys int
-	// newest is the number of an unfit newestBy, or 0.
-	newest int
-}
-
-func listFaults(p *Plan) faults {
-	var f faults
-	add := func(columns []*Column, unfit bool) int {
-		for _, c := range columns {
-			possible := unfit && p.unfit(c) != "" || !unfit && !c.target.Nullable && (c.source.Nullable || p.Staging().Work)
-			if fault := (Fault{c, unfit}); possible && !slices.Contains(f.all, fault) {
-				f.all = append(f.all, fault)
-			}
-		}
-		return len(f.all)
-	}
-	f.unreadableKeys = add(p.Keys, true)
-	f.keys = add(p.Keys, false)
-	if p.newest != nil && add([]*Column{p.newest}, true) > f.keys {
-		f.newest = f.keys + 1
-	}
-	add(p.Columns, true)
-	add(p.Columns, false)
-	return f
-}
-
-// unfit is the condition that the source row r has a value for the column that
-// does not fit. It is empty if all do.
-func (p *Plan) unfit(c *Column) engine.SQL {
-	if c.read.Fallible {
-		return "r." + p.dialect.Quote(c.source.Name) + " IS NOT NULL AND " + c.read.Value + " IS NULL"
-	}
-	return p.dialect.Stray(c.read.Value, c.target.Type)
-}
-
-// Fault looks up a number that a statement returned.
-func (p *Plan) Fault(number int) Fault { return p.faults.all[number-1] }
-
-// UnreadableKey reports whether a fault is a key that is there but does not fit.
-func (p *Plan) UnreadableKey(number int) bool { return number > 0 && number <= p.faults.unreadableKeys }
-
 // Setup returns what the conversions need on the connection.
 func (p *Plan) Setup() []engine.SQL {
 	return distinct(each(p.Columns, func(c *Column) engine.SQL { return c.read.Setup }))
 }
 
-// converted selects the source's rows in the target's names and types. Each has
-// its first fault, or NULL, and the value to blame.
-func (p *Plan) converted(hint engine.SQL) engine.SQL {
-	var numbers, culprits []engine.SQL
-	for i, f := range p.faults.all {
-		raw := "r." + p.dialect.Quote(f.Column.source.Name)
-		condition := raw + " IS NULL"
-		if f.Unfit {
-			condition = p.unfit(f.Column)
-			culprits = append(culprits, "WHEN "+condition+" THEN "+p.dialect.Excerpt(raw, f.Column.source.Type))
-		}
-		numbers = append(numbers, "WHEN "+condition+" THEN "+engine.Int(i+1))
-	}
-	firstOf := func(whens []engine.SQL, result engine.Column) engine.SQL {
-		if len(whens) == 0 {
-			return engine.Cast("NULL", result.Type.Declared)
-		}
-		return engine.Fill("CASE\n  {whens}\nEND", engine.Slots{"whens": engine.Join(whens, "\n")})
-	}
-	own := p.faultColumns()
-	var unrounded engine.SQL
-	if p.roundsNewest() {
-		unrounded = "r." + p.dialect.Quote(p.newest.source.Name) + " AS __dw_newest"
-	}
+// converted selects the source's rows in the target's names and types, and some more of each row r.
+func (p *Plan) converted(hint engine.SQL, more ...engine.SQL) engine.SQL {
 	return engine.Fill(`
 		SELECT
-		  {columns},
-		  {fault} AS __dw_fault,
-		  {last}
-		FROM {source} AS r {hint}`, engine.Slots{
-		"columns": list(named(each(p.Columns, func(c *Column) engine.SQL { return c.read.Value }), p.Columns)),
-		"fault":   firstOf(numbers, own[0]),
-		"last":    engine.Join(with(firstOf(culprits, own[1])+" AS __dw_culprit", unrounded), ",\n"),
-		"source":  p.ref(p.Staging()),
-		"hint":    hint,
+		  {columns}
+		FROM {source}`, engine.Slots{
+		"columns": list(named(p.read(p.Columns), p.Columns), more),
+		"source":  aliased(p.ref(p.Staging()), "r", hint),
 	})
+}
+
+// read is the columns of the source row r, each in the target's type.
+func (p *Plan) read(columns []*Column) []engine.SQL {
+	return each(columns, func(c *Column) engine.SQL { return c.read.Value })
+}
+
+// examined is [Plan.converted] with all that is needed to judge a row.
+func (p *Plan) examined(hint engine.SQL) engine.SQL {
+	number, culprit := p.firstFault()
+	more := with(number+" AS __dw_fault", culprit+" AS __dw_culprit")
+	if p.roundsNewest() {
+		more = append(more, "r."+p.dialect.Quote(p.newest.source.Name)+" AS __dw_newest")
+	}
+	return p.converted(hint, more...)
 }
 
 // roundsNewest is true when two values of newestBy may become one as they are
@@ -127,15 +48,14 @@ func (p *Plan) roundsNewest() bool {
 	return from != to && to.Kind != record.Text && p.dialect.KeyType(from) == from
 }
 
-func (p *Plan) faultColumns() []engine.Column {
-	return []engine.Column{p.ownColumn("__dw_fault", "int"), p.ownColumn("__dw_culprit", "nvarchar(1000)")}
-}
+// sortsSource is true when the source is put in the order of its keys before it is joined.
+func (p *Plan) sortsSource() bool { return p.grammar.JoinsByLookup && len(p.Keys) > 0 }
 
 // snapshot returns the work table that the source is copied to, or nil if it is
 // read in place. A view may be slow or give other rows each time, and
 // conversions that can fail are too dear to repeat.
 func (p *Plan) snapshot() *engine.Table {
-	if !p.Source.View && !slices.ContainsFunc(p.Columns, func(c *Column) bool { return c.read.Fallible }) {
+	if !p.Source.View && !p.sortsSource() && !slices.ContainsFunc(p.Columns, func(c *Column) bool { return c.read.Fallible }) {
 		return nil
 	}
 	own := p.faultColumns()
@@ -155,22 +75,30 @@ func (p *Plan) Snapshot() (Fill, bool) {
 	if p.Source.NoHints {
 		hint = ""
 	}
-	return Fill{t, []engine.SQL{p.insert(t, "{rows}", engine.Slots{"rows": p.converted(hint)}), p.Analyze(t)}}, true
+	var order engine.SQL
+	if p.sortsSource() {
+		order = "ORDER BY " + list(p.read(p.Keys))
+	}
+	return p.fill(t, p.insert(t, "{rows}\n{order}", engine.Slots{"rows": p.examined(hint), "order": order}), p.Analyze(t)), true
 }
 
-// sourceRows is the converted source, for FROM.
+// sourceRows is the examined source under the alias s, for FROM.
 func (p *Plan) sourceRows() engine.SQL {
 	if t := p.snapshot(); t != nil {
-		return p.ref(t)
+		return p.ref(t) + " AS s"
 	}
-	return subquery("{rows}", engine.Slots{"rows": p.converted(p.grammar.Steady)})
+	return subquery("{rows}", engine.Slots{"rows": p.examined(p.grammar.Steady)}) + " AS s"
 }
 
-// Survey selects the number of source rows, how many have a fault, and the first such fault.
-func (p *Plan) Survey() engine.SQL {
-	return engine.Fill(`
-		SELECT {rows}, {faulty}, COALESCE(MIN(s.__dw_fault), 0)
-		FROM {source} AS s`, engine.Slots{"rows": p.count("*"), "faulty": p.count("s.__dw_fault"), "source": p.sourceRows()})
+// goodRows is [Plan.sourceRows] for a source that is known to have no fault.
+func (p *Plan) goodRows() engine.SQL {
+	switch {
+	case p.snapshot() != nil:
+		return p.sourceRows()
+	case slices.Equal(p.read(p.Columns), values("r", p.Columns)):
+		return aliased(p.ref(p.Staging()), "s", p.grammar.Steady)
+	}
+	return subquery("{rows}", engine.Slots{"rows": p.converted(p.grammar.Steady)}) + " AS s"
 }
 
 // Found is what a comparison has learnt of the source so far. Statements leave
@@ -190,9 +118,17 @@ func (p *Plan) hasKey(found Found) engine.SQL {
 	return "(s.__dw_fault IS NULL OR s.__dw_fault > " + engine.Int(p.faults.keys) + ")"
 }
 
-// usable is the source's rows that are neither rejects nor duplicates, for FROM.
+// keyed is the source under the alias s, for FROM, with as much as [Plan.hasKey] needs.
+func (p *Plan) keyed(found Found) engine.SQL {
+	if found.Faults {
+		return p.sourceRows()
+	}
+	return p.goodRows()
+}
+
+// usable is the source's rows that are neither rejects nor duplicates, under the alias s, for FROM.
 func (p *Plan) usable(found Found) engine.SQL {
-	slots := engine.Slots{"columns": list(values("s", p.Columns)), "source": p.sourceRows()}
+	slots := engine.Slots{"columns": list(values("s", p.Columns)), "source": p.keyed(found)}
 	switch {
 	case found.Aside:
 		slots["where"] = engine.Where(p.hasKey(found), "NOT "+p.listedIn(p.OddKeys(), p.Keys, "s"))
@@ -200,17 +136,17 @@ func (p *Plan) usable(found Found) engine.SQL {
 		return subquery(`
 			SELECT
 			  {columns}
-			FROM {source} AS s
+			FROM {source}
 			{where}
 			UNION ALL
-			{kept}`, slots)
+			{kept}`, slots) + " AS s"
 	case p.hasKey(found) != "":
 		slots["where"] = engine.Where(p.hasKey(found))
 		return subquery(`
 			SELECT
 			  {columns}
-			FROM {source} AS s
-			{where}`, slots)
+			FROM {source}
+			{where}`, slots) + " AS s"
 	}
-	return p.sourceRows()
+	return p.goodRows()
 }

@@ -6,10 +6,14 @@ import (
 	"github.com/deltaworker/deltaworker/delta/internal/engine"
 )
 
-// Fill is a work table and the statements that put its rows there.
+// Fill is a work table and the statements that make it and put its rows there.
 type Fill struct {
 	Table      *engine.Table
 	Statements []engine.SQL
+}
+
+func (p *Plan) fill(t *engine.Table, statements ...engine.SQL) Fill {
+	return Fill{t, append(p.Create(t), statements...)}
 }
 
 func (p *Plan) work(purpose string, columns []engine.Column) *engine.Table {

@@ -42,7 +42,8 @@ func (t *tables) handWritten(onlyNewer bool) (prepare, write []string) {
 	}
 	// With no MERGE, the newest rows are kept in a table so that they are ranked only once.
 	newest := t.on("#newest", "", "newest")
-	return []string{t.on("DROP TABLE IF EXISTS #newest; SELECT "+columns+" INTO #newest FROM "+ranked, "", "CREATE TEMP TABLE newest AS SELECT "+columns+" FROM "+ranked)},
+	keep := t.on("SELECT "+columns+" INTO #newest FROM "+ranked, "", "CREATE TEMP TABLE newest AS SELECT "+columns+" FROM "+ranked)
+	return []string{"DROP TABLE IF EXISTS " + newest, keep},
 		[]string{
 			t.on("UPDATE t SET "+set+" FROM dbo.Customer AS t JOIN #newest AS s ON s.CustomerID = t.CustomerID "+newer, "",
 				"UPDATE dbo.Customer AS t SET "+set+" FROM newest AS s WHERE s.CustomerID = t.CustomerID "+newer),
@@ -51,11 +52,11 @@ func (t *tables) handWritten(onlyNewer bool) (prepare, write []string) {
 		}
 }
 
-// connect opens a pool for one timed run. Like the worker's, it is new, and commits durably.
+// connect opens a connection that, like the worker's, commits durably.
 func (t *tables) connect() *sql.DB {
 	address := t.db.URL
 	if path, ok := strings.CutPrefix(address, "sqlite:"); ok {
-		address = path + "?_pragma=cache_size(-16000)"
+		address = path + "?_pragma=cache_size(-16000)&_pragma=busy_timeout(60000)"
 	}
 	pool, err := sql.Open(t.on("sqlserver", "pgx", "sqlite"), address)
 	t.must(err)
@@ -63,13 +64,27 @@ func (t *tables) connect() *sql.DB {
 	return pool
 }
 
-func (t *tables) runByHand(onlyNewer bool) sample {
-	pool := t.connect()
-	defer func() { t.must(pool.Close()) }()
-	return t.runByHandOn(pool, onlyNewer)
+// cold runs a baseline on a connection that has done nothing but log in.
+func (t *tables) cold(baseline func(*sql.DB) sample) func() sample {
+	return func() sample {
+		pool := t.connect()
+		defer func() { t.must(pool.Close()) }()
+		return baseline(pool)
+	}
 }
 
-func (t *tables) runByHandOn(pool *sql.DB, onlyNewer bool) sample {
+// kept runs a baseline on one connection every time.
+func (t *tables) kept(baseline func(*sql.DB) sample) func() sample {
+	pool := t.connect()
+	t.Cleanup(func() { t.must(pool.Close()) })
+	return func() sample { return baseline(pool) }
+}
+
+func (t *tables) runByHand(pool *sql.DB) sample     { return t.runHandWritten(pool, true) }
+func (t *tables) runRewriteAll(pool *sql.DB) sample { return t.runHandWritten(pool, false) }
+
+func (t *tables) runHandWritten(pool *sql.DB, onlyNewer bool) sample {
+	t.restore()
 	prepare, write := t.handWritten(onlyNewer)
 
 	var s sample
@@ -89,14 +104,13 @@ func (t *tables) runByHandOn(pool *sql.DB, onlyNewer bool) sample {
 	}
 	t.must(tx.Commit())
 	s.took = time.Since(start)
-	t.expect("the target after the hand-written load", t.after)
+	t.expectLoaded("the hand-written load", s.written)
 	return s
 }
 
 // runFloor times one join that compares every column and writes nothing.
-func (t *tables) runFloor() sample {
-	pool := t.connect()
-	defer func() { t.must(pool.Close()) }()
+func (t *tables) runFloor(pool *sql.DB) sample {
+	t.restore()
 	query := t.db.Translate("SELECT COUNT(*) FROM stg.Customer AS s LEFT JOIN dbo.Customer AS t ON t.CustomerID = s.CustomerID " +
 		"WHERE t.CustomerID IS NULL OR " + t.each("s.@ <> t.@", " OR "))
 
@@ -108,11 +122,4 @@ func (t *tables) runFloor() sample {
 		t.Fatalf("the floor found %s rows that differ; the load has %+v", got, c)
 	}
 	return sample{took: took}
-}
-
-func (t *tables) must(err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

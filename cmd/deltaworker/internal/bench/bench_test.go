@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/deltaworker/deltaworker/delta/deltatest"
+	"github.com/deltaworker/deltaworker/publish/rabbit/rabbittest"
 )
 
 var (
 	rowCount = flag.Int("rows", 1_000_000, "rows in the table; a multiple of 4,000")
 	repeats  = flag.Int("repeats", 3, "runs of each load, whose median counts")
-	patience = flag.Duration("patience", 6*time.Second, "a load that has taken this long in all is not repeated, unless a target rests on it")
 	folder   = flag.String("out", "../../../../bench-results", "the folder for results.md and performance.svg")
 )
 
@@ -26,15 +26,14 @@ const (
 	smallTable = "small-table"
 	ledger     = "ledger"
 	tenfold    = "tenfold"
-	// tenth ends the name of a workload at a tenth of the size.
-	tenth = "-tenth"
 )
+
+// quickRuns is how many more times the loads are run that take milliseconds.
+const quickRuns = 17
 
 // sample is one timed run.
 type sample struct {
 	took time.Duration
-	// logged is the duration in the RunLog, which leaves out the start of the process.
-	logged time.Duration
 	// written is the number of rows written in the target.
 	written int64
 	// memory is the worker's peak in MiB.
@@ -67,7 +66,7 @@ func BenchmarkLoad(b *testing.B) {
 					r.measure(b, engine, name)
 					b.ReportMetric(0, "ns/op")
 					for who, samples := range r.samples[place{engine, name}] {
-						b.ReportMetric(median(samples, took).Seconds(), strings.ReplaceAll(who, " ", "-")+"-s")
+						b.ReportMetric(median(samples).Seconds(), strings.ReplaceAll(who, " ", "-")+"-s")
 					}
 					// Saved as it goes, so that an interrupted run leaves what it had.
 					r.save(b, *folder)
@@ -82,78 +81,59 @@ func workloadNames() []string {
 	var names []string
 	for _, w := range workloads {
 		names = append(names, w.name)
-		if w.scaled {
-			names = append(names, w.name+tenth)
-		}
 	}
 	return append(names, csvFile, smallTable, ledger, tenfold)
 }
 
-// measure makes one workload's tables, and races the worker and its baselines on them.
+// measure makes one workload's tables, and races the worker and its rivals on them.
 func (r *run) measure(tb testing.TB, engine, name string) {
 	tb.Helper()
-	base, isTenth := strings.CutSuffix(name, tenth)
-	w, rows, rounds := workloadNamed("changed-0"), r.rows, r.repeats
-	switch name {
-	case csvFile:
-		w.exact = engine == deltatest.Postgres
-	case smallTable, ledger:
-		rows, rounds = smallRows, 17*r.repeats
-	case tenfold:
-		w, rows, rounds = workloadNamed("changed-1"), 10*r.rows, 1
-		w.baselines = nil
-	default:
-		if w = workloadNamed(base); isTenth {
-			rows, w.baselines = r.rows/10, nil
-		}
+	prepare := func(workload string, rows int) *tables {
+		t := newTables(tb, engine, workloadNamed(workload), rows)
+		r.servers[engine] = t.server()
+		return t
 	}
-
-	t := newTables(tb, engine, w, rows)
-	t.migrate(r.program)
-	r.servers[engine] = t.server()
-	var contestants []contestant
+	var turns []contestant
 	switch name {
 	case csvFile:
-		contestants = t.csvContestants(r.program)
+		turns = slices.Repeat(prepare("changed-0", r.rows).csvContestants(r.program), r.repeats)
 	case smallTable:
-		contestants = t.latencyContestants(r.program)
+		turns = slices.Repeat(prepare("changed-0", smallRows).latencyContestants(r.program), quickRuns*r.repeats)
 	case ledger:
-		contestants = t.ledgerContestants()
+		turns = slices.Repeat(prepare("changed-0", smallRows).ledgerContestants(), quickRuns*r.repeats)
+	case tenfold:
+		around := slices.Repeat([]contestant{prepare("changed-1", r.rows).worker(r.program, tenth)}, (r.repeats+1)/2)
+		turns = slices.Concat(around, []contestant{prepare("changed-1", 10*r.rows).worker(r.program, worker)}, around)
 	default:
-		contestants = t.loadContestants(r.program)
-		if t.babelfish && name == "changed-1" {
-			contestants = append(contestants, t.warmContestants()...)
+		t := prepare(name, r.rows)
+		round := append([]contestant{t.worker(r.program, worker)}, t.rivalsOf(r.program)...)
+		if t.scaled {
+			small := prepare(name, r.rows/10).worker(r.program, tenth)
+			round = slices.Concat([]contestant{small}, round[:1], []contestant{small}, round[1:])
 		}
+		turns = slices.Repeat(round, r.repeats)
 	}
-	r.samples[place{engine, name}] = t.race(contestants, rounds)
+	// The contestants take turns, so that a slow spell of the machine hits them all.
+	samples := map[string][]sample{}
+	for _, c := range turns {
+		samples[c.name] = append(samples[c.name], c.run())
+	}
+	r.samples[place{engine, name}] = samples
 }
 
-func (t *tables) loadContestants(program binary) []contestant {
+func (t *tables) worker(program binary, name string) contestant {
+	return contestant{name, t.serve(program, t.definition("customer")).load}
+}
+
+func (t *tables) rivalsOf(program binary) []contestant {
 	return slices.DeleteFunc([]contestant{
-		{floor, t.runFloor},
-		{worker, func() sample { return t.runWorker(program, t.settings()) }},
-		{byHand, func() sample { return t.runByHand(true) }},
-		{rewriteAll, func() sample { return t.runByHand(false) }},
-	}, func(c contestant) bool { return c.name != worker && !slices.Contains(t.baselines, c.name) })
-}
-
-// race lets the contestants take turns, so that a slow spell of the machine hits them all.
-func (t *tables) race(contestants []contestant, rounds int) map[string][]sample {
-	samples, spent := map[string][]sample{}, map[string]time.Duration{}
-	var written int64
-	for range rounds {
-		for _, c := range contestants {
-			// Only PostgreSQL has a target against rewriting all, which is slow to undo.
-			exact := t.exact && (c.name != rewriteAll || t.db.Engine == deltatest.Postgres)
-			if spent[c.name] > *patience && !exact {
-				continue
-			}
-			t.restore(written)
-			s := c.run()
-			samples[c.name], spent[c.name], written = append(samples[c.name], s), spent[c.name]+s.took, s.written
-		}
-	}
-	return samples
+		{byHand, t.kept(t.runByHand)},
+		{floor, t.kept(t.runFloor)},
+		{coldWorker, func() sample { return t.runCold(program) }},
+		{coldByHand, t.cold(t.runByHand)},
+		{coldFloor, t.cold(t.runFloor)},
+		{rewriteAll, t.kept(t.runRewriteAll)},
+	}, func(c contestant) bool { return !slices.Contains(t.rivals, c.name) })
 }
 
 func (t *tables) server() server {
@@ -168,11 +148,11 @@ func (t *tables) server() server {
 
 // TestEveryWorkloadRuns keeps the harness in working order, at a size too small to time.
 func TestEveryWorkloadRuns(t *testing.T) {
-	r := &run{program: build(t), rows: longestPeriod, repeats: 1, report: newReport(longestPeriod)}
+	rabbittest.New(t) // which skips the test if there is no broker
+	const rows = 10 * longestPeriod
+	r := &run{program: build(t), rows: rows, repeats: 1, report: newReport(rows)}
 	for _, name := range workloadNames() {
-		if !strings.HasSuffix(name, tenth) {
-			t.Run(name, func(t *testing.T) { r.measure(t, deltatest.SQLite, name) })
-		}
+		t.Run(name, func(t *testing.T) { r.measure(t, deltatest.SQLite, name) })
 	}
 	out := t.TempDir()
 	r.save(t, out)

@@ -47,11 +47,11 @@ func (r *report) chart() string {
 				continue
 			}
 			drawn = true
-			slower := max(median(samples[worker], took), median(samples[byHand], took))
+			slower := max(median(samples[worker]), median(samples[byHand]))
 			for j, bar := range bars {
-				x, width := chartLeft+i*panelWidth, longestBar*ratio(median(samples[bar.who], took), slower)
+				x, width := chartLeft+i*panelWidth, longestBar*ratio(median(samples[bar.who]), slower)
 				box(x, y+j*barHeight, width, bar.colour)
-				text(x+int(width)+5, y+j*barHeight+baseline, "", strings.TrimSuffix(duration(samples[bar.who]), "†"))
+				text(x+int(width)+5, y+j*barHeight+baseline, "", duration(samples[bar.who]))
 			}
 		}
 		if drawn {

@@ -27,7 +27,7 @@ func (t *tables) csvContestants(program binary) []contestant {
 	path := filepath.Join(t.TempDir(), "customer.csv")
 	t.export(path)
 	contestants := []contestant{
-		{worker, func() sample { return t.runWorker(program, t.settings()+", copy: {path: "+strconv.Quote(path)+"}") }},
+		{worker, t.serve(program, t.definition("customer", "copy: {path: "+strconv.Quote(path)+"}")).load},
 		{copyStep, func() sample { return t.runCopyStep(path) }},
 	}
 	if _, err := exec.LookPath("sqlite3"); err == nil || t.db.Engine != deltatest.SQLite {

@@ -9,7 +9,7 @@ import (
 	"github.com/deltaworker/deltaworker/events"
 )
 
-// library is the worker's code in this process, with its connections kept open as in serve.
+// library is the worker's code in this process, where its parts can be timed alone.
 type library struct {
 	*tables
 	catalog  *delta.Catalog
@@ -46,17 +46,6 @@ func (l *library) load() sample {
 	if s.written = counts.Delta; counts != l.counts(l.rows) {
 		l.Fatalf("got %+v, want %+v", counts, l.counts(l.rows))
 	}
-	l.expect("the target after the worker's load", l.after)
+	l.expectLoaded("the worker's load", s.written)
 	return s
-}
-
-// warmContestants keep their connections from run to run. On Babelfish that
-// matters: each new session takes seconds to warm its parser and its catalogue.
-func (t *tables) warmContestants() []contestant {
-	w, pool := t.inProcess(delta.Options{}, nil), t.connect()
-	t.Cleanup(func() {
-		w.close()
-		t.must(pool.Close())
-	})
-	return []contestant{{warmWorker, w.load}, {warmByHand, func() sample { return t.runByHandOn(pool, true) }}}
 }

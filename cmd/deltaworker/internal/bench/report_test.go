@@ -36,16 +36,13 @@ func newReport(rows int) *report {
 	return &report{rows: rows, servers: map[string]server{}, samples: map[place]map[string][]sample{}}
 }
 
-func took(s sample) time.Duration   { return s.took }
-func logged(s sample) time.Duration { return s.logged }
-
 // median is 0 when there are no samples.
-func median(samples []sample, of func(sample) time.Duration) time.Duration {
+func median(samples []sample) time.Duration {
 	if len(samples) == 0 {
 		return 0
 	}
-	sorted := slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return cmp.Compare(of(a), of(b)) })
-	return (of(sorted[(len(sorted)-1)/2]) + of(sorted[len(sorted)/2])) / 2
+	sorted := slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return cmp.Compare(a.took, b.took) })
+	return (sorted[(len(sorted)-1)/2].took + sorted[len(sorted)/2].took) / 2
 }
 
 // ratio is 0 when either side was not measured.
@@ -58,12 +55,7 @@ func ratio(a, b time.Duration) float64 {
 
 func (r *report) against(engine, workload, who, baseline string) float64 {
 	samples := r.samples[place{engine, workload}]
-	return ratio(median(samples[who], took), median(samples[baseline], took))
-}
-
-// growth is how many times longer a workload took than a smaller one.
-func (r *report) growth(engine, large, small string) float64 {
-	return ratio(median(r.samples[place{engine, large}][worker], logged), median(r.samples[place{engine, small}][worker], logged))
+	return ratio(median(samples[who]), median(samples[baseline]))
 }
 
 func peak(samples []sample) (most float64) {
@@ -96,7 +88,7 @@ func (r *report) markdown() string {
 	for _, engine := range r.engines() {
 		page = append(page, "### "+r.servers[engine].name, r.loadTable(engine))
 	}
-	return strings.Join(append(page, "### Files and small tables", r.otherTable()), "\n\n") + "\n"
+	return strings.Join(append(page, "### From a cold start", r.coldTable(), "### Files and small tables", r.otherTable()), "\n\n") + "\n"
 }
 
 func hardware() string {
@@ -125,7 +117,6 @@ func (r *report) targets() []target {
 	return []target{
 		{"1% changed, against *by hand*", "%.2f×", 0.6, 0.3, postgres, against("changed-1", worker, byHand)},
 		{"1% changed, against *by hand*", "%.2f×", 1, 0.5, others, against("changed-1", worker, byHand)},
-		{"the same, both on warm connections", "%.2f×", 1, 0.5, others, against("changed-1", warmWorker, warmByHand)},
 		{"1% changed, against *rewrite all*", "%.2f×", 0.33, 0.15, postgres, against("changed-1", worker, rewriteAll)},
 		{"nothing changed, against *floor*", "%.2f×", 2.5, 1.3, all, against("changed-0", worker, floor)},
 		{"CSV into staging, against `\\copy`", "%.2f×", 1.5, 1.1, postgres, against(csvFile, copyStep, bulkLoad)},
@@ -137,15 +128,14 @@ func (r *report) targets() []target {
 			}
 			return most
 		}},
-		{"ten times the rows, the worst shape", "%.1f×", 13, 10, all, func(engine string) float64 {
-			worst := r.growth(engine, tenfold, "changed-1")
-			for _, w := range workloads {
-				worst = max(worst, r.growth(engine, w.name, w.name+tenth))
+		{"ten times the rows, the worst shape", "%.1f×", 13, 10, all, func(engine string) (worst float64) {
+			for _, name := range workloadNames() {
+				worst = max(worst, r.against(engine, name, worker, tenth))
 			}
 			return worst
 		}},
 		{"a 100-row table, request to event", "%.1f ms", 50, 15, postgres, func(engine string) float64 {
-			return 1000 * median(r.samples[place{engine, smallTable}][fresh], took).Seconds()
+			return 1000 * median(r.samples[place{engine, smallTable}][fresh]).Seconds()
 		}},
 		{"the same with 1,000 old batches", "%.2f×", 1.2, 1, all, against(smallTable, aged, fresh)},
 	}
@@ -173,19 +163,16 @@ func (r *report) targetTable() string {
 func (r *report) loadTable(engine string) string {
 	rows := [][]string{{"workload", "deltaworker", "rows written", "peak memory", "against a tenth of the rows", byHand, rewriteAll, floor}}
 	for _, name := range workloadNames() {
-		samples, smaller := r.samples[place{engine, name}], name+tenth
-		if samples[worker] == nil || strings.HasSuffix(name, tenth) {
+		samples := r.samples[place{engine, name}]
+		if samples[worker] == nil {
 			continue
-		}
-		if name == tenfold {
-			smaller = "changed-1"
 		}
 		row := []string{
 			name, duration(samples[worker]), grouped(samples[worker][0].written),
-			show("%.0f MiB", peak(samples[worker])), show("%.1f×", r.growth(engine, name, smaller)),
+			show("%.0f MiB", peak(samples[worker])), show("%.1f×", r.against(engine, name, worker, tenth)),
 		}
 		for _, baseline := range []string{byHand, rewriteAll, floor} {
-			cell := duration(samples[baseline]) + show(" (%.2f×)", r.against(engine, name, worker, baseline))
+			cell := r.rival(engine, name, worker, baseline)
 			if theirs := samples[baseline]; baseline == rewriteAll && theirs != nil {
 				cell += ", " + grouped(theirs[0].written) + " rows"
 			}
@@ -196,29 +183,42 @@ func (r *report) loadTable(engine string) string {
 	return table(rows)
 }
 
+func (r *report) coldTable() string {
+	rows := [][]string{{"engine", "1% changed", byHand, "nothing changed", floor}}
+	for _, engine := range r.engines() {
+		row := []string{r.servers[engine].name}
+		for _, race := range [][2]string{{"changed-1", coldByHand}, {"changed-0", coldFloor}} {
+			row = append(row, duration(r.samples[place{engine, race[0]}][coldWorker]), r.rival(engine, race[0], coldWorker, race[1]))
+		}
+		rows = append(rows, row)
+	}
+	return table(rows)
+}
+
+// rival is a baseline's time, and in brackets who's time against it.
+func (r *report) rival(engine, workload, who, baseline string) string {
+	return duration(r.samples[place{engine, workload}][baseline]) + show(" (%.2f×)", r.against(engine, workload, who, baseline))
+}
+
 func (r *report) otherTable() string {
 	rows := [][]string{{"engine", "CSV into staging", "the engine's bulk load", "100 rows, request to event", "with 1,000 old batches", "a full ledger against an empty one"}}
 	for _, engine := range r.engines() {
 		file, small := r.samples[place{engine, csvFile}], r.samples[place{engine, smallTable}]
 		rows = append(rows, []string{
-			r.servers[engine].name, duration(file[copyStep]), duration(file[bulkLoad]) + show(" (%.2f×)", r.against(engine, csvFile, copyStep, bulkLoad)),
+			r.servers[engine].name, duration(file[copyStep]), r.rival(engine, csvFile, copyStep, bulkLoad),
 			duration(small[fresh]), duration(small[aged]), show("%.2f×", r.against(engine, ledger, fullLedger, emptyLedger)),
 		})
 	}
 	return table(rows)
 }
 
-// duration is the median, marked with † if it is that of fewer than three runs.
+// duration is the median.
 func duration(samples []sample) string {
-	seconds := median(samples, took).Seconds()
-	text := show("%.2f s", seconds)
+	seconds := median(samples).Seconds()
 	if seconds < 1 {
-		text = show("%.0f ms", 1000*seconds)
+		return show("%.0f ms", 1000*seconds)
 	}
-	if text != "" && len(samples) < 3 {
-		text += "†"
-	}
-	return text
+	return show("%.2f s", seconds)
 }
 
 // show is empty for what was not measured.

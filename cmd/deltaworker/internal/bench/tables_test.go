@@ -21,6 +21,8 @@ type tables struct {
 	rows      int
 	// before and after are the target's fingerprints around a load.
 	before, after deltatest.Row
+	// written is how many of the target's rows have been written since it was restored.
+	written int64
 }
 
 func newTables(tb testing.TB, engine string, w workload, rows int) *tables {
@@ -116,8 +118,10 @@ func (t *tables) createTarget() {
 	t.tidy("dbo.Customer")
 }
 
-// restore undoes a load. If few rows were written it puts just those back.
-func (t *tables) restore(written int64) {
+// restore undoes the last load. If few rows were written it puts just those back.
+func (t *tables) restore() {
+	written := t.written
+	t.written = 0
 	switch {
 	case written == 0:
 		return
@@ -154,5 +158,25 @@ func (t *tables) expect(what string, want deltatest.Row) {
 	t.Helper()
 	if got := t.fingerprint("dbo.Customer"); !slices.Equal(got, want) {
 		t.Fatalf("%s has the fingerprint %q, want %q", what, got, want)
+	}
+}
+
+// expectLoaded checks the target after a load that wrote some rows.
+func (t *tables) expectLoaded(load string, written int64) {
+	t.Helper()
+	t.expect("the target after "+load, t.after)
+	t.written = written
+}
+
+func (t *tables) number(query string) int64 {
+	n, err := strconv.ParseInt(t.db.Value(t, query), 10, 64)
+	t.must(err)
+	return n
+}
+
+func (t *tables) must(err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/deltaworker/deltaworker/events"
+	"github.com/deltaworker/deltaworker/publish"
+	"github.com/deltaworker/deltaworker/publish/rabbit/rabbittest"
 )
 
 // binary is the path of a deltaworker program.
@@ -31,84 +33,114 @@ func build(tb testing.TB) binary {
 // command runs the worker on these tables' database, with these definitions and no setting of the caller's.
 func (t *tables) command(program binary, definitions string, arguments ...string) *exec.Cmd {
 	folder := t.TempDir()
-	t.must(os.WriteFile(filepath.Join(folder, "tables.yaml"), []byte("tables:\n  "+definitions+"\n"), 0o600))
+	t.must(os.WriteFile(filepath.Join(folder, "tables.yaml"), []byte("tables:\n"+definitions), 0o600))
 	cmd := exec.CommandContext(t.Context(), string(program), arguments...) //nolint:gosec // The program that build made.
 	cmd.Dir = folder
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "DELTAWORKER_") }), "DELTAWORKER_DB_URL="+t.db.URL)
 	return cmd
 }
 
-func definition(settings string) string {
-	return "customer: {source: stg.Customer, target: dbo.Customer, " + settings + "}"
+// definition is a line of the tables file, with more fields than the workload's if any are given.
+func (t *tables) definition(name string, more ...string) string {
+	fields := append([]string{"source: stg.Customer, target: dbo.Customer, timeout: 2h", t.settings()}, more...)
+	return "  " + name + ": {" + strings.Join(fields, ", ") + "}\n"
 }
 
-func (t *tables) migrate(program binary) {
-	if output, err := t.command(program, definition(t.settings()), "migrate").CombinedOutput(); err != nil {
-		t.Fatalf("migrate: %v\n%s", err, output)
-	}
+// service is `deltaworker serve`, and a subscriber to its events.
+type service struct {
+	*tables
+	pid      int
+	client   *publish.Client
+	received <-chan publish.Event
+	ended    chan struct{}
+	log      bytes.Buffer
 }
 
-// runWorker times `deltaworker run` from the start of the process to its end.
-func (t *tables) runWorker(program binary, settings string) sample {
-	var stdout, stderr bytes.Buffer
-	cmd := t.command(program, definition("timeout: 2h, "+settings), "run", "customer", "--json")
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-
-	start := time.Now()
+// serve returns once the worker has answered a first request.
+func (t *tables) serve(program binary, definitions string) *service {
+	const retryDelay = 5 * time.Second
+	broker := rabbittest.New(t, retryDelay).Options
+	s := &service{tables: t, client: rabbittest.Client(t, broker), ended: make(chan struct{})}
+	s.received = rabbittest.Subscribe(t, broker, publish.Subscription{
+		Types: []string{events.TypeTableChanged, events.TypeTableUnchanged, events.TypeTableFailed},
+	})
+	cmd := t.command(program, definitions, "serve")
+	cmd.Env = append(cmd.Env, "DELTAWORKER_AMQP_URL="+broker.URL, "DELTAWORKER_AMQP_PREFIX="+broker.Prefix,
+		"DELTAWORKER_HTTP_ADDR=off", "DELTAWORKER_RETRY_DELAYS="+retryDelay.String())
+	cmd.Stderr = &s.log
 	t.must(cmd.Start())
-	peak := watchMemory(cmd.Process.Pid)
-	err := cmd.Wait()
-	s := sample{took: time.Since(start), memory: peak()}
-	if err != nil {
-		t.Fatalf("run: %v\n%s%s", err, &stdout, &stderr)
+	s.pid = cmd.Process.Pid
+	go func() {
+		defer close(s.ended)
+		_ = cmd.Wait() // The end of the test's context kills it.
+	}()
+	t.Cleanup(func() { <-s.ended })
+	// To log this request's failure, the worker also creates its own tables.
+	if e, _ := s.ask("undefined"); e.Failure == nil {
+		t.Fatalf("got %s, want a failure", e.JSON)
 	}
-
-	first, _, _ := bytes.Cut(stdout.Bytes(), []byte("\n"))
-	event, err := events.DecodeEvent(first)
-	t.must(err)
-	batch, want := event.Batch, t.counts(t.rows)
-	if batch == nil || batch.Counts != want {
-		t.Fatalf("got %s, want the counts %+v", first, want)
-	}
-	if got := t.number(fmt.Sprint("SELECT COUNT(*) FROM etl.dbo_Customer_Delta WHERE __batchNo = ", batch.BatchNo)); got != want.Delta {
-		t.Fatalf("the DeltaTable has %d rows of the batch, want %d", got, want.Delta)
-	}
-	t.expect("the target after the worker's load", t.after)
-	s.written = want.Delta
-	s.logged = time.Duration(t.number(fmt.Sprint("SELECT DurationMs FROM etl.RunLog WHERE RunLogId = ", batch.RunLogID))) * time.Millisecond
 	return s
 }
 
-func (t *tables) number(query string) int64 {
-	n, err := strconv.ParseInt(t.db.Value(t, query), 10, 64)
+// ask times a request for a table, until its event arrives.
+func (s *service) ask(table string) (events.Event, time.Duration) {
+	start := time.Now()
+	_, err := s.client.Request(s.Context(), events.Request{Tables: []events.Table{{Name: table}}})
+	s.must(err)
+	var e publish.Event
+	select {
+	case e = <-s.received:
+	case <-s.ended:
+		s.Fatalf("the worker has ended:\n%s", &s.log)
+	}
+	return e.Event, time.Since(start)
+}
+
+func (s *service) load() sample {
+	s.restore()
+	e, took := s.ask("customer")
+	return sample{took: took, written: s.check(e), memory: peakMemory(s.pid)}
+}
+
+// runCold times `deltaworker run` from the start of the process to its end.
+func (t *tables) runCold(program binary) sample {
+	t.restore()
+	var stderr bytes.Buffer
+	cmd := t.command(program, t.definition("customer"), "run", "customer", "--json")
+	cmd.Stderr = &stderr
+	start := time.Now()
+	stdout, err := cmd.Output()
+	took := time.Since(start)
+	if err != nil {
+		t.Fatalf("run: %v\n%s%s", err, stdout, &stderr)
+	}
+	first, _, _ := bytes.Cut(stdout, []byte("\n"))
+	e, err := events.DecodeEvent(first)
 	t.must(err)
-	return n
+	return sample{took: took, written: t.check(e)}
+}
+
+// check compares a load's event, batch and target with the workload's, and returns the number of rows that it wrote.
+func (t *tables) check(e events.Event) int64 {
+	want := t.counts(t.rows)
+	if e.Batch == nil || e.Batch.Counts != want {
+		t.Fatalf("got %s, want the counts %+v", e.JSON, want)
+	}
+	if got := t.number(fmt.Sprint("SELECT COUNT(*) FROM etl.dbo_Customer_Delta WHERE __batchNo = ", e.Batch.BatchNo)); got != want.Delta {
+		t.Fatalf("the DeltaTable has %d rows of the batch, want %d", got, want.Delta)
+	}
+	t.expectLoaded("the worker's load", want.Delta)
+	return want.Delta
 }
 
 var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// watchMemory follows a process's peak resident memory, in MiB, until the
-// returned function is called. It knows only Linux, and gives 0 elsewhere.
-// The peak that wait4 reports will not do: it includes the parent's.
-func watchMemory(pid int) (stop func() float64) {
-	done, result := make(chan struct{}), make(chan float64)
-	go func() {
-		var kiB float64
-		for tick := time.Tick(5 * time.Millisecond); ; {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-			if match := highWater.FindSubmatch(status); match != nil {
-				kiB, _ = strconv.ParseFloat(string(match[1]), 64)
-			}
-			select {
-			case <-tick:
-			case <-done:
-				result <- kiB / 1024
-				return
-			}
-		}
-	}()
-	return func() float64 {
-		close(done)
-		return <-result
+// peakMemory is the highest that a process's resident memory has been, in MiB. It knows only Linux, and gives 0 elsewhere.
+func peakMemory(pid int) float64 {
+	var kiB float64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if match := highWater.FindSubmatch(status); match != nil {
+		kiB, _ = strconv.ParseFloat(string(match[1]), 64)
 	}
+	return kiB / 1024
 }

@@ -16,9 +16,10 @@ type workload struct {
 	first, duplicates bool
 	key               keyKind
 	wide              bool
-	baselines         []string
-	// scaled is also run at a tenth of the size; exact is repeated whatever that takes.
-	scaled, exact bool
+	// rivals are who else is timed.
+	rivals []string
+	// scaled is also run at a tenth of the size.
+	scaled bool
 }
 
 type keyKind int
@@ -36,24 +37,26 @@ const (
 	byHand     = "by hand"
 	rewriteAll = "rewrite all"
 	floor      = "floor"
-	warmWorker = "warm deltaworker"
-	warmByHand = "warm by hand"
+	tenth      = "deltaworker on a tenth"
+	coldWorker = "cold deltaworker"
+	coldByHand = "cold by hand"
+	coldFloor  = "cold floor"
 	copyStep   = "copy step"
 	bulkLoad   = "bulk load"
 )
 
 var workloads = []workload{
-	{name: "changed-0", baselines: []string{byHand, floor}, exact: true},
-	{name: "changed-1", percent: 1, baselines: []string{byHand, floor, rewriteAll}, scaled: true, exact: true},
-	{name: "changed-10", percent: 10, baselines: []string{byHand, floor}},
-	{name: "changed-100", percent: 100, baselines: []string{byHand, floor}},
-	{name: "first", first: true, baselines: []string{byHand}, scaled: true},
-	{name: "duplicates", percent: 1, duplicates: true, baselines: []string{byHand, floor}, scaled: true},
-	{name: "text-key", percent: 1, key: textKey, baselines: []string{byHand, floor}, scaled: true},
-	{name: "wide", percent: 1, wide: true, baselines: []string{byHand, floor}, scaled: true},
+	{name: "changed-0", rivals: []string{byHand, floor, coldWorker, coldFloor}},
+	{name: "changed-1", percent: 1, rivals: []string{byHand, floor, rewriteAll, coldWorker, coldByHand}, scaled: true},
+	{name: "changed-10", percent: 10, rivals: []string{byHand, floor}},
+	{name: "changed-100", percent: 100, rivals: []string{byHand, floor}},
+	{name: "first", first: true, rivals: []string{byHand}, scaled: true},
+	{name: "duplicates", percent: 1, duplicates: true, rivals: []string{byHand, floor}, scaled: true},
+	{name: "text-key", percent: 1, key: textKey, rivals: []string{byHand, floor}, scaled: true},
+	{name: "wide", percent: 1, wide: true, rivals: []string{byHand, floor}, scaled: true},
 	// A hand-written join on "equal or both NULL" would not finish, and without keys there is none to write.
 	{name: "nullable-key", percent: 1, key: nullableKey, scaled: true},
-	{name: "keyless", percent: 1, key: noKey, baselines: []string{rewriteAll}, scaled: true},
+	{name: "keyless", percent: 1, key: noKey, rivals: []string{rewriteAll}, scaled: true},
 }
 
 // Of each period's rows, the first two are updated, the third is deleted, and the fourth begets an insert.
@@ -91,7 +94,7 @@ func (w workload) settings() string {
 }
 
 // column is a column and its value in the row numbered n, in the year y.
-// {n} is the number as text and || joins text; tables.go makes them an engine's.
+// {n} is the number as text and || joins text; [tables.generate] makes them an engine's.
 type column struct{ name, kind, value string }
 
 func (w workload) columns() []column {
