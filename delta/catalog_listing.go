@@ -54,7 +54,7 @@ type entry struct {
 type deltaPlace struct{ connection, delta string }
 
 func (c *Catalog) newListing() *listing {
-	return &listing{schema: cmp.Or(c.config.Options.Schema, "etl"), byName: map[string]*entry{}, byDelta: map[deltaPlace]*entry{}}
+	return &listing{schema: cmp.Or(c.config.Options.Schema, defaultSchema), byName: map[string]*entry{}, byDelta: map[deltaPlace]*entry{}}
 }
 
 func (c *Catalog) fileListing() *listing {

@@ -32,6 +32,8 @@ type (
 	Definition = definition.Table
 )
 
+const defaultSchema = "etl"
+
 // Options are the settings of a [Database]. All are optional.
 type Options struct {
 	// Schema is where the worker keeps its own tables; by default etl.
@@ -60,7 +62,7 @@ type Database struct {
 // Open connects to an engine's database, and changes nothing in it. The
 // Database owns the engine, which is closed if Open fails.
 func Open(ctx context.Context, e Engine, options Options) (*Database, error) {
-	options.Schema = cmp.Or(options.Schema, "etl")
+	options.Schema = cmp.Or(options.Schema, defaultSchema)
 	options.Connection = cmp.Or(options.Connection, definition.DefaultConnection)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	db := &Database{engine: e, dialect: e.Dialect(), options: options}

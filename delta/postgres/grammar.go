@@ -13,7 +13,7 @@ func (dialect) Quote(name string) engine.SQL   { return engine.Enclose(`"`, name
 func (dialect) Literal(text string) engine.SQL { return engine.Enclose("'", text, "'") }
 func (dialect) Param(n int) engine.SQL         { return "$" + engine.Int(n) }
 func (dialect) Parts(n engine.Name) []string   { return []string{n.Schema, n.Table} }
-func (dialect) Grammar() *engine.Grammar       { return &grammar }
+func (dialect) Grammar() *engine.Grammar       { return grammar }
 
 // Own is in lower case, so that unquoted SQL finds it. The server would cut a name at 63 bytes.
 func (dialect) Own(name string) string { return engine.Shorten(strings.ToLower(name), 63) }
@@ -25,12 +25,9 @@ func (d dialect) Time(t time.Time) engine.SQL {
 }
 
 var grammar = engine.Grammar{
-	Begin:      "BEGIN ISOLATION LEVEL REPEATABLE READ",
-	Terminator: ";",
+	Begin: "BEGIN ISOLATION LEVEL REPEATABLE READ",
 
-	Count:      "COUNT({value})",
 	Descending: "{value} DESC NULLS LAST",
-	Top:        "SELECT\n{query}\nLIMIT {rows}",
 	// The planner underrates the cache misses of hashing a whole table, and a FULL JOIN cannot run in parallel.
 	MergeJoin: `
 		SET LOCAL enable_hashjoin = off;
@@ -42,15 +39,12 @@ var grammar = engine.Grammar{
 		CREATE TEMPORARY TABLE {table} (
 		  {columns}
 		)`,
-	Analyze: "ANALYZE {table}",
+	Analyze:    "ANALYZE {table}",
+	Searchable: "ANALYZE {table} ({columns})",
 
 	CreateSchema: "CREATE SCHEMA IF NOT EXISTS {schema}",
-	AddColumn:    "ALTER TABLE {table} ADD COLUMN {column} {type}",
 	RetypeColumn: "ALTER TABLE {table} ALTER COLUMN {column} TYPE {type}, ALTER COLUMN {column} DROP NOT NULL",
-	CreateIndex:  "CREATE INDEX {index} ON {table} ({columns})",
-	ClusterIndex: "CREATE INDEX {index} ON {table} ({columns})",
 	DropIndex:    "DROP INDEX {schema}.{index}",
-	Truncate:     "TRUNCATE TABLE {table}",
 
 	Update: `
 		UPDATE {table} AS t SET
@@ -61,16 +55,6 @@ var grammar = engine.Grammar{
 		DELETE FROM {table} AS t
 		USING {keys} AS d
 		WHERE {match}`,
-	UpdateWork: `
-		UPDATE {table} AS w SET {assignments}
-		{where}`,
-	DeleteWork: `
-		DELETE FROM {table} AS w
-		{where}`,
-	Insert: `
-		INSERT INTO {table} (
-		  {columns})
-		{query}`,
 	// Unlike SQL Server, PostgreSQL would go on to hand out the numbers just inserted.
 	InsertIdentity: `
 		INSERT INTO {table} (
@@ -97,4 +81,4 @@ var grammar = engine.Grammar{
 			RETURNING {serial}`,
 		Now: "(now() AT TIME ZONE 'UTC')",
 	},
-}
+}.OrStandard()

@@ -14,7 +14,7 @@ func (dialect) Literal(text string) engine.SQL { return engine.Enclose("'", text
 func (dialect) Param(n int) engine.SQL         { return "?" + engine.Int(n) }
 func (dialect) Own(name string) string         { return name }
 func (dialect) Parts(n engine.Name) []string   { return []string{flat(n)} }
-func (dialect) Grammar() *engine.Grammar       { return &grammar }
+func (dialect) Grammar() *engine.Grammar       { return grammar }
 
 func (d dialect) Table(n engine.Name) engine.SQL { return d.Quote(flat(n)) }
 
@@ -31,32 +31,21 @@ func flat(n engine.Name) string {
 }
 
 var grammar = engine.Grammar{
-	Begin:      "BEGIN IMMEDIATE",
-	Terminator: ";",
+	Begin: "BEGIN IMMEDIATE",
 
-	Count:         "COUNT({value})",
-	Descending:    "{value} DESC",
-	Top:           "SELECT\n{query}\nLIMIT {rows}",
 	JoinsByLookup: true,
 
 	WorkPrefix: "temp.",
-	CreateWork: `
-		CREATE TABLE {table} (
-		  {columns}
-		)`,
-	IndexWork: "CREATE INDEX IF NOT EXISTS temp.{name}_keys ON {name} ({columns})",
+	Searchable: "CREATE INDEX IF NOT EXISTS temp.{name}_keys ON {name} ({keys})",
 
-	AddColumn: "ALTER TABLE {table} ADD COLUMN {column} {type}",
 	// SQLite cannot alter a column, only replace it.
 	RetypeColumn: `
 		ALTER TABLE {table} RENAME COLUMN {column} TO __dw_retyped;
 		ALTER TABLE {table} ADD COLUMN {column} {type};
 		UPDATE {table} SET {column} = __dw_retyped;
 		ALTER TABLE {table} DROP COLUMN __dw_retyped`,
-	CreateIndex:  "CREATE INDEX {index} ON {table} ({columns})",
-	ClusterIndex: "CREATE INDEX {index} ON {table} ({columns})",
-	DropIndex:    "DROP INDEX {index}",
-	Truncate:     "DELETE FROM {table}",
+	DropIndex: "DROP INDEX {index}",
+	Truncate:  "DELETE FROM {table}",
 
 	// OR ABORT overrides a table's ON CONFLICT REPLACE or IGNORE, which would drop rows unannounced.
 	Update: `
@@ -71,14 +60,10 @@ var grammar = engine.Grammar{
 		  FROM {keys} AS d
 		  JOIN {table} AS t
 		    ON {match})`,
-	UpdateWork: `
-		UPDATE {table} AS w SET {assignments}
-		{where}`,
-	DeleteWork: `
-		DELETE FROM {table} AS w
-		{where}`,
-	Insert:         insert,
-	InsertIdentity: insert,
+	Insert: `
+		INSERT OR ABORT INTO {table} (
+		  {columns})
+		{query}`,
 
 	Ledger: engine.LedgerGrammar{
 		Serial: "INTEGER PRIMARY KEY AUTOINCREMENT",
@@ -99,9 +84,4 @@ var grammar = engine.Grammar{
 			SELECT {serial} FROM {table} WHERE _rowid_ = last_insert_rowid()`,
 		Now: "CURRENT_TIMESTAMP",
 	},
-}
-
-const insert engine.SQL = `
-	INSERT OR ABORT INTO {table} (
-	  {columns})
-	{query}`
+}.OrStandard()

@@ -13,7 +13,7 @@ func (dialect) Literal(text string) engine.SQL { return engine.Enclose("N'", tex
 func (dialect) Param(n int) engine.SQL         { return "@p" + engine.Int(n) }
 func (dialect) Own(name string) string         { return engine.Shorten(name, 128) }
 func (dialect) Parts(n engine.Name) []string   { return []string{n.Schema, n.Table} }
-func (dialect) Grammar() *engine.Grammar       { return &grammar }
+func (dialect) Grammar() *engine.Grammar       { return grammar }
 
 func (d dialect) Table(n engine.Name) engine.SQL { return d.Quote(n.Schema) + "." + d.Quote(n.Table) }
 
@@ -26,9 +26,8 @@ var grammar = engine.Grammar{
 	// A batch each, since one that names a column cannot also be the one that adds it.
 	Terminator: ";\nGO",
 
-	Count:      "COUNT_BIG({value})",
-	Descending: "{value} DESC",
-	Top:        "SELECT TOP ({rows})\n{query}",
+	Count: "COUNT_BIG({value})",
+	Top:   "SELECT TOP ({rows})\n{query}",
 	// READ COMMITTED can miss a row that moves, and with row versioning each
 	// statement may see another state. A shared table lock rules out both and lets readers in.
 	Steady:     "WITH (TABLOCK, HOLDLOCK)",
@@ -36,18 +35,12 @@ var grammar = engine.Grammar{
 
 	SelectInto: true,
 	WorkPrefix: "#",
-	CreateWork: `
-		CREATE TABLE {table} (
-		  {columns}
-		)`,
 
 	CreateSchema: "IF SCHEMA_ID({schemaText}) IS NULL EXEC({createText})",
 	AddColumn:    "ALTER TABLE {table} ADD {column} {type} NULL",
 	RetypeColumn: "ALTER TABLE {table} ALTER COLUMN {column} {type}",
-	CreateIndex:  "CREATE INDEX {index} ON {table} ({columns})",
 	ClusterIndex: "CREATE CLUSTERED INDEX {index} ON {table} ({columns})",
 	DropIndex:    "DROP INDEX {index} ON {table}",
-	Truncate:     "TRUNCATE TABLE {table}",
 
 	Update: `
 		UPDATE t SET
@@ -68,10 +61,6 @@ var grammar = engine.Grammar{
 		DELETE w
 		FROM {table} AS w
 		{where}`,
-	Insert: `
-		INSERT INTO {table} (
-		  {columns})
-		{query}`,
 	InsertIdentity: `
 		SET IDENTITY_INSERT {table} ON;
 		INSERT INTO {table} (
@@ -116,7 +105,7 @@ var grammar = engine.Grammar{
 			END`,
 		MirroredBatch: "SELECT TRY_CAST(CAST(value AS nvarchar(40)) AS int) " + property("BatchNo"),
 	},
-}
+}.OrStandard()
 
 func property(name engine.SQL) engine.SQL {
 	return "FROM sys.extended_properties WHERE class = 1 AND major_id = OBJECT_ID({tableText}) AND minor_id = 0 AND name = N'" + name + "'"

@@ -72,7 +72,7 @@ func (c *Comparison) diffRows(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.Session.ExecAll(ctx, p.Searchable()...)
+	return c.Session.Exec(ctx, p.Searchable())
 }
 
 // balanced reports whether as many source rows as target rows have been paired.

@@ -1,5 +1,10 @@
 package engine
 
+const createTable SQL = `
+	CREATE TABLE {table} (
+	  {columns}
+	)`
+
 // CreateTable returns the statements that make a missing table, and its schema
 // if need be. The lines are column declarations and constraints.
 func CreateTable(d Dialect, t *Table, lines []SQL) []SQL {
@@ -11,10 +16,7 @@ func CreateTable(d Dialect, t *Table, lines []SQL) []SQL {
 			"createText": d.Literal("CREATE SCHEMA " + string(d.Quote(t.Name.Schema))),
 		}))
 	}
-	template := SQL(`
-		CREATE TABLE {table} (
-		  {columns}
-		)`)
+	template := createTable
 	if t.Work {
 		template = d.Grammar().CreateWork
 	}

@@ -65,11 +65,10 @@ func (s *selection) named(column engine.SQL, name string) {
 
 // first is SELECT, stopped after limit rows unless that is 0.
 func (r Reader) first(limit int, template engine.SQL, slots engine.Slots) engine.SQL {
-	query := engine.Fill(template, slots)
 	if limit <= 0 {
-		return "SELECT " + query
+		return "SELECT " + engine.Fill(template, slots)
 	}
-	return engine.Fill(r.Dialect.Grammar().Top, engine.Slots{"rows": engine.Int(limit), "query": query})
+	return r.top(limit, template, slots)
 }
 
 // Control returns the rows of the control table, by name.

@@ -52,7 +52,7 @@ func (p *Plan) ChangedGroups(found Found) Fill {
 		"keys": list(values("u", p.joined)), "fromSource": fromSource, "source": p.usable(found),
 		"fromTarget": fromTarget, "target": p.targetRows(), "inScope": engine.Where(inScope...), "grouped": list(grouped),
 	})
-	return p.fill(changed, append(with(fill), p.searchable(changed, p.joined)...)...)
+	return p.fill(changed, fill, p.searchable(changed, p.joined))
 }
 
 // scopeCutsGroups is true when one group can have rows both inside and outside deleteWithin.
@@ -74,12 +74,13 @@ func (p *Plan) DiffGroups(found Found) Fill {
 			"changed": p.listedIn(p.changedKeys(), p.joined, alias),
 		})
 	}
-	statements := slices.Concat(
-		with(side("s", p.usable(found), Insert), side("t", p.targetRows(), Delete)),
+	statements := with(
+		side("s", p.usable(found), Insert),
+		side("t", p.targetRows(), Delete),
 		p.Searchable(),
 		// Through DISTINCT, so that a group of many identical rows is not searched once for each.
-		with(p.updateWork(diff, "__dw_action = "+engine.Int(Replace), is("w", Delete),
-			exists(p.keysWith(Insert), "k", p.match(p.joined, values("k", p.joined), p.keys("w", p.joined))))),
+		p.updateWork(diff, "__dw_action = "+engine.Int(Replace), is("w", Delete),
+			exists(p.keysWith(Insert), "k", p.match(p.joined, values("k", p.joined), p.keys("w", p.joined)))),
 	)
 	if p.scopeCutsGroups() {
 		// A lost group that reaches outside the scope stays whole, since subscribers delete by key.

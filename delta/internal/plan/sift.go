@@ -82,7 +82,7 @@ func (p *Plan) SetAside(found Found, copyRejects bool) Fill {
 	if p.OneRowAKey {
 		verdict, ranks = p.judge()
 	}
-	statements := append(p.searchable(p.OddKeys(), p.Keys), p.insert(aside, `
+	statements := with(p.searchable(p.OddKeys(), p.Keys), p.insert(aside, `
 		SELECT
 		  {columns},
 		  {verdict}
@@ -102,7 +102,7 @@ func (p *Plan) SetAside(found Found, copyRejects bool) Fill {
 		statements = append(statements,
 			p.updateWork(aside, "__dw_verdict = "+engine.Int(Rejected), p.listedIn(p.OddKeys(), p.Keys, "w", "k.__dw_seen IS NULL")))
 	}
-	return p.fill(aside, append(statements, p.searchable(aside, p.Keys)...)...)
+	return p.fill(aside, append(statements, p.searchable(aside, p.Keys))...)
 }
 
 // judge returns the verdict on a row where a key has one, and the ranks that it goes by.

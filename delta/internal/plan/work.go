@@ -63,9 +63,16 @@ func (p *Plan) Count(t *engine.Table) engine.SQL {
 }
 
 // searchable readies a filled work table for being searched by some columns.
-func (p *Plan) searchable(t *engine.Table, by []*Column) []engine.SQL {
-	index := engine.Fill(p.grammar.IndexWork, engine.Slots{"name": engine.SQL(t.Name.Table), "columns": list(quoted(by))})
-	return []engine.SQL{index, p.Analyze(t)}
+func (p *Plan) searchable(t *engine.Table, by []*Column) engine.SQL {
+	columns := quoted(by)
+	for _, own := range []string{"__dw_action", "__dw_verdict", "__dw_seen"} {
+		if t.Column(own) != nil {
+			columns = append(columns, engine.SQL(own))
+		}
+	}
+	return engine.Fill(p.grammar.Searchable, engine.Slots{
+		"table": p.ref(t), "name": engine.SQL(t.Name.Table), "keys": list(quoted(by)), "columns": list(columns),
+	})
 }
 
 // insert puts a query's rows into a work table, whose columns it has in order.

@@ -56,7 +56,7 @@ func (t *tables) handWritten(onlyNewer bool) (prepare, write []string) {
 func (t *tables) connect() *sql.DB {
 	address := t.db.URL
 	if path, ok := strings.CutPrefix(address, "sqlite:"); ok {
-		address = path + "?_pragma=cache_size(-16000)&_pragma=busy_timeout(60000)"
+		address = path + "?_pragma=cache_size(-16000)&_pragma=busy_timeout(60000)&_txlock=immediate"
 	}
 	pool, err := sql.Open(t.on("sqlserver", "pgx", "sqlite"), address)
 	t.must(err)

@@ -85,15 +85,18 @@ func (t *tables) serve(program binary, definitions string) *service {
 // ask times a request for a table, until its event arrives.
 func (s *service) ask(table string) (events.Event, time.Duration) {
 	start := time.Now()
-	_, err := s.client.Request(s.Context(), events.Request{Tables: []events.Table{{Name: table}}})
+	runID, err := s.client.Request(s.Context(), events.Request{Tables: []events.Table{{Name: table}}})
 	s.must(err)
-	var e publish.Event
-	select {
-	case e = <-s.received:
-	case <-s.ended:
-		s.Fatalf("the worker has ended:\n%s", &s.log)
+	for {
+		select {
+		case <-s.ended:
+			s.Fatalf("the worker has ended:\n%s", &s.log)
+		case e := <-s.received: // It also relays the events of the cold runs.
+			if e.Batch != nil && e.Batch.RunID == runID || e.Failure != nil && e.Failure.RunID == runID {
+				return e.Event, time.Since(start)
+			}
+		}
 	}
-	return e.Event, time.Since(start)
 }
 
 func (s *service) load() sample {

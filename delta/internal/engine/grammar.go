@@ -1,0 +1,103 @@
+package engine
+
+import "cmp"
+
+// Grammar is the statements and clauses that engines spell differently. Each
+// is a template for [Fill], with the slots that its comment lists. An engine
+// sets only those in which it differs from [Grammar.OrStandard].
+type Grammar struct {
+	// Begin starts a transaction, and Terminator ends a statement, in a printed script.
+	Begin, Terminator SQL
+
+	// Count counts {value} without overflowing.
+	Count SQL
+	// Descending orders {value} from the greatest, NULL last.
+	Descending SQL
+	// Top is SELECT {query}, stopped after {rows}.
+	Top SQL
+	// Steady follows a table's alias to keep the table in one state until the
+	// commit; Consistent, for the one statement.
+	Steady, Consistent SQL
+	// JoinsByLookup is set where a join looks each row up on its own. The source is
+	// then sorted first, so that the lookups go through the target in order, and
+	// a second statement finds the deletes for less than a FULL JOIN would.
+	JoinsByLookup bool
+	// SelectInto is set where SELECT INTO can fill a work table in parallel, and INSERT cannot.
+	SelectInto bool
+	// MergeJoin, if set, runs a {statement} with its join done by sorting.
+	MergeJoin SQL
+
+	// WorkPrefix starts the name of a temporary table.
+	WorkPrefix SQL
+	// CreateWork: {table}, {columns}.
+	CreateWork SQL
+	// Analyze tells the planner that {table} has been filled. It may be empty.
+	Analyze SQL
+	// Searchable readies a filled work {table}, which is {name} without the prefix, for being
+	// searched by its {keys}. Statements also choose rows by the rest of {columns}. It may be empty.
+	Searchable SQL
+
+	// CreateSchema: {schema}, also as {schemaText}, and the plain statement as
+	// {createText}. It is empty where there are no schemas.
+	CreateSchema SQL
+	// AddColumn and RetypeColumn: {table}, {column}, {type}. Both leave
+	// the column nullable.
+	AddColumn, RetypeColumn SQL
+	// CreateIndex, ClusterIndex and DropIndex: {index}, {schema}, {table}, {columns}.
+	// ClusterIndex is for a new table that is mostly read by those columns.
+	CreateIndex, ClusterIndex, DropIndex SQL
+	// Truncate: {table}.
+	Truncate SQL
+
+	// Update sets {assignments} in {table} AS t from {changes} AS d on {match}.
+	Update SQL
+	// Delete removes the rows of {table} AS t that {keys} AS d has on {match}.
+	// It may use the table's {locator}, and that {locatorOfT}.
+	Delete SQL
+	// UpdateWork sets {assignments} in {table} AS w {where}; DeleteWork removes those rows.
+	UpdateWork, DeleteWork SQL
+	// Insert inserts {query} into {columns} of {table}; InsertIdentity, when an
+	// {identity} is among them. That one may also use {tableText} and {identityText}.
+	Insert, InsertIdentity SQL
+
+	Ledger LedgerGrammar
+}
+
+// LedgerGrammar is the part of a [Grammar] that the worker's own tables need.
+type LedgerGrammar struct {
+	// Serial declares a primary key that numbers itself.
+	Serial SQL
+	// AddSerial gives {table} such a {column}, numbering its rows; {index} is a free name.
+	AddSerial SQL
+	// AliasSerial, where a table can have only one {identity}, adds a {column} that repeats it.
+	AliasSerial SQL
+	// InsertSerial inserts {values} into {columns} of {table} and selects the new {serial}.
+	InsertSerial SQL
+	// Now is a column default: the time in UTC.
+	Now SQL
+	// LogRun creates the {procedure} that writes to {runLog}, and UnlessExists
+	// runs {createText} unless there is an {objectText}. Both may be empty.
+	LogRun, UnlessExists SQL
+	// MirrorBatch notes {batchNo} and {batchDate} on the DeltaTable itself, and
+	// MirroredBatch selects that number. They have it as {tableText}, and in
+	// parts as {schemaText} and {nameText}. Both may be empty.
+	MirrorBatch, MirroredBatch SQL
+}
+
+// OrStandard is g with the usual spelling wherever a template that every engine needs has been left out.
+func (g Grammar) OrStandard() *Grammar {
+	g.Terminator = cmp.Or(g.Terminator, ";")
+	g.Count = cmp.Or(g.Count, "COUNT({value})")
+	g.Descending = cmp.Or(g.Descending, "{value} DESC")
+	g.Top = cmp.Or(g.Top, "SELECT\n{query}\nLIMIT {rows}")
+	g.CreateWork = cmp.Or(g.CreateWork, createTable)
+	g.AddColumn = cmp.Or(g.AddColumn, "ALTER TABLE {table} ADD COLUMN {column} {type}")
+	g.CreateIndex = cmp.Or(g.CreateIndex, "CREATE INDEX {index} ON {table} ({columns})")
+	g.ClusterIndex = cmp.Or(g.ClusterIndex, g.CreateIndex)
+	g.Truncate = cmp.Or(g.Truncate, "TRUNCATE TABLE {table}")
+	g.UpdateWork = cmp.Or(g.UpdateWork, "UPDATE {table} AS w SET {assignments}\n{where}")
+	g.DeleteWork = cmp.Or(g.DeleteWork, "DELETE FROM {table} AS w\n{where}")
+	g.Insert = cmp.Or(g.Insert, "INSERT INTO {table} (\n  {columns})\n{query}")
+	g.InsertIdentity = cmp.Or(g.InsertIdentity, g.Insert)
+	return &g
+}
