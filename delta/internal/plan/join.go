@@ -44,7 +44,9 @@ func (p *Plan) targetRows() engine.SQL {
 		{from}`, engine.Slots{
 		"columns": list(each(columns, func(c engine.Column) engine.SQL {
 			if unprepared && was.Column(c.Name) == nil {
-				return engine.Cast("NULL", c.Type.Declared) + " AS " + p.dialect.Quote(c.Name)
+				uncollated := c.Type
+				uncollated.Collation = ""
+				return p.convert(engine.Cast("NULL", c.Type.Declared), uncollated, c.Type).Value + " AS " + p.dialect.Quote(c.Name)
 			}
 			return "t." + p.dialect.Quote(c.Name)
 		}), with("1 AS __dw_here")),

@@ -86,6 +86,9 @@ func (t *tables) runRewriteAll(pool *sql.DB) sample { return t.runHandWritten(po
 func (t *tables) runHandWritten(pool *sql.DB, onlyNewer bool) sample {
 	t.restore()
 	prepare, write := t.handWritten(onlyNewer)
+	if t.db.Engine == deltatest.Postgres { // The worker's settings. The floor is faster without them.
+		prepare = append(prepare, "SET LOCAL work_mem = '64MB'; SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1")
+	}
 
 	var s sample
 	start := time.Now()

@@ -26,11 +26,18 @@ func (t *tables) latencyContestants(program binary) []contestant {
 	s := t.serve(program, t.definition(fresh)+t.definition(aged, "delta: stg.Aged"))
 	load := func(table string) func() sample {
 		return func() sample {
-			t.db.Exec(t, "UPDATE stg.Customer SET LastName = '"+rand.Text()+"' WHERE CustomerID = 1")
+			name := rand.Text()
+			t.db.Exec(t, "UPDATE stg.Customer SET LastName = '"+name+"' WHERE CustomerID = 1")
 			e, took := s.ask(table)
 			batch := e.Batch
 			if batch == nil || batch.Table != table || batch.Counts != (events.Counts{Source: smallRows, Updated: 1, Unchanged: smallRows - 1, Delta: 1}) {
 				t.Fatalf("got %+v, want one update of %s", batch, table)
+			}
+			if got := t.db.Value(t, "SELECT LastName FROM dbo.Customer WHERE CustomerID = 1"); got != name {
+				t.Fatalf("the target has %q, want %q", got, name)
+			}
+			if table == aged && t.number("SELECT COUNT(*) FROM stg.Aged WHERE __batchNo = 1") != smallRows {
+				t.Fatal("the old batches are gone")
 			}
 			return sample{took: took}
 		}
