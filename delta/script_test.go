@@ -2,12 +2,7 @@ package delta_test
 
 import (
 	"context"
-	"crypto/rand"
-	"database/sql"
-	"errors"
 	"net/url"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/deltaworker/deltaworker/delta"
@@ -27,7 +22,7 @@ func newScriptSite(t *testing.T, db deltatest.Database) *site {
 	s.pair("Mirror")
 	s.Create(t, "dbo.Soft", "Id int NOT NULL PRIMARY KEY", "Val int", "Gone bit")
 	if db.Engine == deltatest.Postgres {
-		s.runByHand("ALTER TABLE dbo.Mirror ADD Serial serial, ALTER Id ADD GENERATED ALWAYS AS IDENTITY")
+		s.RunScript(t, "ALTER TABLE dbo.Mirror ADD Serial serial, ALTER Id ADD GENERATED ALWAYS AS IDENTITY")
 	}
 	s.save("files.csv", "Id,Val\n1,a\n")
 	return s
@@ -41,51 +36,6 @@ func (s *site) script(login string) string {
 	s.leavesAlone(func() { script, err = s.database().MigrationScript(s.t.Context(), defs, login) })
 	s.succeeds(err)
 	return script
-}
-
-// runByHand runs a script as sqlcmd or psql would, on one connection.
-func (s *site) runByHand(script string) {
-	s.t.Helper()
-	conn, err := s.SQL.Conn(s.t.Context())
-	s.succeeds(err)
-	defer conn.Close()
-	for batch := range strings.SplitSeq(script, "\nGO\n") {
-		if strings.TrimSpace(batch) == "" {
-			continue
-		}
-		if _, err := conn.ExecContext(s.t.Context(), batch); err != nil {
-			s.t.Fatalf("%v\nin: %s", err, batch)
-		}
-	}
-}
-
-// newLogin makes a login with no rights on an engine's server.
-// It must come before the scratch database, so as to be dropped after it.
-func newLogin(t *testing.T, engine string) *url.Userinfo {
-	t.Helper()
-	address := os.Getenv("DELTAWORKER_TEST_" + strings.ToUpper(engine) + "_URL")
-	if address == "" {
-		t.Skipf("skipped on %s: DELTAWORKER_TEST_%s_URL is not set", engine, strings.ToUpper(engine))
-	}
-	name, password := "deltatest_"+strings.ToLower(rand.Text()[:12]), "Pw-1"+rand.Text()
-	driver, login, with := "sqlserver", " LOGIN "+name, " WITH PASSWORD = '"+password+"'"
-	if engine == deltatest.Postgres {
-		driver, login, with = "pgx", " ROLE "+name, " LOGIN PASSWORD '"+password+"'"
-	}
-	server, err := sql.Open(driver, address)
-	if err == nil {
-		_, err = server.ExecContext(t.Context(), "CREATE"+login+with)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_, err := server.ExecContext(context.Background(), "DROP"+login)
-		if err := errors.Join(err, server.Close()); err != nil {
-			t.Errorf("drop the login: %v", err)
-		}
-	})
-	return url.UserPassword(name, password)
 }
 
 // as returns the site as a login sees it, which so far can only connect.
@@ -106,17 +56,17 @@ func (s *site) as(login *url.Userinfo) *site {
 
 func TestScriptLeavesNoDDLOnSQLite(t *testing.T) {
 	s := newScriptSite(t, deltatest.New(t, deltatest.SQLite))
-	s.runByHand(s.script(""))
+	s.RunScript(t, s.script(""))
 	s.leavesAlone(s.doesEverything)
 }
 
 func TestScriptLeavesTheWorkerDataRightsAlone(t *testing.T) {
 	for _, engine := range []string{deltatest.Postgres, deltatest.SQLServer} {
 		t.Run(engine, func(t *testing.T) {
-			login := newLogin(t, engine)
+			login := deltatest.NewLogin(t, engine)
 			dba := newScriptSite(t, deltatest.New(t, engine))
 			worker, name := dba.as(login), login.Username()
-			dba.runByHand(dba.script(name))
+			dba.RunScript(t, dba.script(name))
 			worker.finds("ok tables.yaml", "ok connection default: up to date", "ok table mirror", "ok table soft", "ok table files")
 			worker.doesEverything()
 			if engine == deltatest.Postgres {
@@ -174,7 +124,7 @@ tables:
 	script, err := s.database().MigrationScript(t.Context(), []delta.Definition{s.definition("gone"), s.definition("later")}, "")
 	s.fails(err, "there is no table stg.Gone")
 	s.says(script, "-- Table gone is left out", "COMMIT")
-	s.runByHand(script)
+	s.RunScript(t, script)
 	if got := s.Value(t, "SELECT COUNT(*) FROM sqlite_master WHERE name IN ('etl.dbo_A_Stage', 'etl.dbo_A_Delta')"); got != "2" {
 		t.Errorf("the script made %s of the copy's two tables", got)
 	}

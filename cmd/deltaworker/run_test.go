@@ -75,7 +75,7 @@ func TestRunReadsARequest(t *testing.T) {
 	sh.run(2, "run", "customer", "--connection", "nowhere").complains("nowhere", "not configured")
 }
 
-// The counts are those that the data's README gives.
+// The snapshots come as staging tables here, and as files in package stage's tests.
 func TestFiveSnapshotsOfTheSP500(t *testing.T) {
 	t.Parallel()
 	snapshots, err := filepath.Glob("../../../shared/public/sp500/*.csv")

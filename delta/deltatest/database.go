@@ -32,6 +32,8 @@ const (
 	SQLite    = "sqlite"
 )
 
+var drivers = map[string]string{SQLServer: "sqlserver", Postgres: "pgx"}
+
 // Database is a scratch database with the schemas dbo and stg.
 type Database struct {
 	// Engine is [SQLServer], [Postgres] or [SQLite].
@@ -62,7 +64,7 @@ func New(t testing.TB, engine string) Database {
 	}
 
 	address := serverURL(t, engine)
-	driver := map[string]string{SQLServer: "sqlserver", Postgres: "pgx"}[engine]
+	driver := drivers[engine]
 	server := Database{Engine: engine, SQL: open(t, driver, address.String())}
 	name := "deltatest_" + strings.ToLower(rand.Text()[:12])
 	if err := server.insist("CREATE DATABASE " + name); err != nil {
@@ -83,6 +85,27 @@ func New(t testing.TB, engine string) Database {
 	}
 	db.Exec(t, "CREATE SCHEMA stg")
 	return db
+}
+
+// NewLogin makes a login with no rights on an engine's server, and drops it when the test ends.
+// It must come before [New], so as to be dropped after the database.
+func NewLogin(t testing.TB, engine string) *url.Userinfo {
+	t.Helper()
+	server := open(t, drivers[engine], serverURL(t, engine).String())
+	name, password := "deltatest_"+strings.ToLower(rand.Text()[:12]), "Pw-1"+rand.Text()
+	login, secret := " LOGIN "+name, " WITH PASSWORD = '"+password+"'"
+	if engine == Postgres {
+		login, secret = " ROLE "+name, " LOGIN PASSWORD '"+password+"'"
+	}
+	if _, err := server.ExecContext(t.Context(), "CREATE"+login+secret); err != nil {
+		t.Fatalf("create a login: %v", err)
+	}
+	t.Cleanup(func() {
+		if _, err := server.ExecContext(context.Background(), "DROP"+login); err != nil {
+			t.Errorf("drop the login: %v", err)
+		}
+	})
+	return url.UserPassword(name, password)
 }
 
 func with(address url.URL, parameter, value string) string {

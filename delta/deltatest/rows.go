@@ -29,6 +29,25 @@ func (db Database) Exec(t testing.TB, statements ...string) {
 	}
 }
 
+// RunScript runs a script in the engine's own SQL on one connection, as sqlcmd, psql or sqlite3 would.
+func (db Database) RunScript(t testing.TB, script string) {
+	t.Helper()
+	conn, err := db.SQL.Conn(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	for batch := range strings.SplitSeq(script, "\nGO\n") {
+		if strings.TrimSpace(batch) == "" {
+			continue
+		}
+		if _, err := conn.ExecContext(t.Context(), batch); err != nil {
+			_, _ = conn.ExecContext(t.Context(), "ROLLBACK") // The connection goes back to the pool.
+			t.Fatalf("%v\nin: %s", err, batch)
+		}
+	}
+}
+
 // Create makes a table from T-SQL columns and constraints: "Id int NOT NULL", "PRIMARY KEY (Id)".
 func (db Database) Create(t testing.TB, table string, columns ...string) {
 	t.Helper()

@@ -135,7 +135,7 @@ func TestEveryPairOfTypesParses(t *testing.T) {
 			g := golden{target: []string{"V; " + to}, source: []string{"V; " + from}, definition: `"keys": ["V"], "newestBy": "V"`}
 			p, err := g.plan(t)
 			if err == nil {
-				checkSyntax(t, statements(p, true))
+				checkSyntax(t, slices.Concat(statements(p, true), statements(p, false)))
 			} else if from == to {
 				t.Errorf("%s: %v", from, err)
 			}
@@ -288,7 +288,7 @@ func statements(p *plan.Plan, grouped bool) []section {
 	if found.Aside && p.Definition.Deletes {
 		add("Take back the deletes that rejects would cause", slices.Concat(p.HoldRejected(false), p.SuspendDeletes())...)
 	}
-	add("Count and guard", slices.Concat([]engine.SQL{p.Actions(), p.CountDeletable(), p.ReplacedOutsideScope(namedKeys)}, slices.Sorted(maps.Values(p.Misfits())))...)
+	add("Count and guard", slices.Concat([]engine.SQL{p.Actions(), p.CountDeletable(), p.ReplacedOutsideScope(namedKeys), p.CountNullKeys()}, slices.Sorted(maps.Values(p.Misfits())))...)
 	add("Store the batch", p.MakeRoom(batchNo, now), p.Store(batchNo, now), p.MirrorBatch(batchNo, now))
 
 	var apply []engine.SQL

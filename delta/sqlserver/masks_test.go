@@ -14,13 +14,11 @@ import (
 )
 
 func TestMasksAreNeverStoredAsValues(t *testing.T) {
-	db := deltatest.New(t, deltatest.SQLServer)
+	user := deltatest.NewLogin(t, deltatest.SQLServer)
+	db, login := deltatest.New(t, deltatest.SQLServer), user.Username()
 	if db.Babelfish(t) {
 		t.Skip("needs Microsoft's SQL Server: Babelfish lacks masked columns")
 	}
-	login, password := "deltatest_"+rand.Text(), "a-1"+rand.Text()
-	db.Exec(t, "CREATE LOGIN "+login+" WITH PASSWORD = '"+password+"'")
-	defer db.Exec(t, "DROP LOGIN "+login)
 	db.Exec(t, "CREATE USER "+login, "GRANT SELECT, INSERT, UPDATE, DELETE, ALTER, VIEW DEFINITION TO "+login,
 		"CREATE TABLE dbo.T (Id int PRIMARY KEY, Email nvarchar(50))",
 		"CREATE TABLE stg.T (Id int, Email nvarchar(50) MASKED WITH (FUNCTION = 'email()'))",
@@ -29,7 +27,7 @@ func TestMasksAreNeverStoredAsValues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	address.User = url.UserPassword(login, password)
+	address.User = user
 
 	for _, source := range []string{"stg.T", "stg.V"} {
 		err := loadOnce(t, address.String(), source)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/deltaworker/deltaworker/delta"
 	"github.com/deltaworker/deltaworker/delta/deltatest"
-	"github.com/deltaworker/deltaworker/delta/postgres"
 	"github.com/deltaworker/deltaworker/delta/stage"
 	"github.com/deltaworker/deltaworker/events"
 )
@@ -77,7 +76,7 @@ func copyOnly(b *testing.B, db deltatest.Database, path string, progress func(st
 	b.Helper()
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
-	engine, err := postgres.Open(db.URL, "")
+	engine, err := db.Connect(db.URL, "")
 	must(b, err)
 	worker, err := delta.Open(ctx, engine, delta.Options{
 		Files: stage.New(stage.Options{Progress: progress}),

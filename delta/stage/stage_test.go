@@ -16,13 +16,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/deltaworker/deltaworker/delta/deltatest"
 	"github.com/deltaworker/deltaworker/delta/internal/fault"
 	"github.com/deltaworker/deltaworker/delta/internal/record"
 	"github.com/deltaworker/deltaworker/delta/stage"
 	"github.com/deltaworker/deltaworker/events"
 )
 
-const null = "<null>"
+const null = deltatest.Null
 
 // folder is files by name.
 type folder map[string]string

@@ -1,7 +1,4 @@
-// Checks asyncapi.yaml, and the schemas that it refers to, with AsyncAPI's own parser:
-//
-//   npm install --prefix .tools/asyncapi --ignore-scripts @asyncapi/parser@3.6.6
-//   NODE_PATH=.tools/asyncapi/node_modules node events/schemas/check-asyncapi.cjs
+// Checks asyncapi.yaml, and the schemas that it refers to, with AsyncAPI's own parser. `make lint` runs it.
 const { Parser, fromFile, DiagnosticSeverity } = require("@asyncapi/parser");
 
 fromFile(new Parser(), `${__dirname}/asyncapi.yaml`).parse().then(({ document, diagnostics }) => {

@@ -2,15 +2,13 @@
 # A throwaway PostgreSQL. start prints its URL; a later start keeps its port and data.
 #
 #   postgres.sh start|stop|restart|crash|remove DIR
-#   postgres.sh ctl DIR ARGUMENT...    runs psql
-#
-# POSTGRES_CONF, read by the first start, has more name=value settings, separated by spaces.
 set -euo pipefail
 server=postgres
 # shellcheck source=scripts/servers/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 password=Throwaway-Pg-1
+flags=(-c max_connections=200)
 
 find_bin() {
   local initdb
@@ -29,15 +27,13 @@ unprivileged() {
 
 create() {
   pick_port port
-  local port setting flags=() home
+  local port home
   port=$(cat "$dir/port")
-  for setting in max_connections=200 ${POSTGRES_CONF:-}; do flags+=(-c "$setting"); done
   if docker_runs; then
     docker create --publish "127.0.0.1:$port:5432" --shm-size 1g --env "POSTGRES_PASSWORD=$password" postgres:17 "${flags[@]}" >"$dir/container"
   else
     find_bin >/dev/null || install_package postgresql postgresql@17
     find_bin >"$dir/bin" || die "found no initdb"
-    printf '%s\n' "${flags[@]}" >"$dir/flags"
     # The data lies outside DIR, which the user nobody may be unable to reach.
     home=$(mktemp -d /tmp/deltaworker-postgres.XXXXXX)
     echo "$home" >"$dir/home"
@@ -50,8 +46,6 @@ create() {
 }
 
 launch() {
-  local flags=() flag
-  while read -r flag; do flags+=("$flag"); done <"$dir/flags"
   spawn pid unprivileged "$(cat "$dir/bin")/postgres" -D data -h 127.0.0.1 -p "$(cat "$dir/port")" -k '' "${flags[@]}"
 }
 
@@ -67,10 +61,5 @@ ready() {
 halt() { if [ "$1" = KILL ]; then finish pid QUIT; else finish pid INT; fi; }
 
 discard() { if [ -f "$dir/home" ]; then rm -rf "$(cat "$dir/home")"; fi; }
-
-ctl() {
-  if in_docker; then exec docker exec --interactive "$(container)" psql --username postgres "$@"; fi
-  exec "$(cat "$dir/bin")/psql" "$(cat "$dir/url")" "$@"
-}
 
 main "$@"

@@ -1,4 +1,4 @@
-# Rules 1, 2, 6 and 12: which columns are compared and written, and as what.
+# Which columns are compared and written, and as what.
 
 - name: compare-lists-what-counts-as-a-change
   target: [Id int NOT NULL, Amount int, Note nvarchar(20)]

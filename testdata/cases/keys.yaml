@@ -1,4 +1,4 @@
-# Rules 3, 4 and 5: how keys match, and what happens when they repeat.
+# How keys match, and what happens when they repeat.
 
 - name: an-empty-list-of-keys-overrides-the-primary-key
   target: [Id int NOT NULL, Name nvarchar(50)]

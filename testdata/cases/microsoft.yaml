@@ -1,4 +1,4 @@
-# What only Microsoft's SQL Server has. testdata/golden shows the statements for each.
+# What only Microsoft's SQL Server has.
 
 - name: a-rowversion-in-the-target-is-never-written
   engines: [sqlserver]
@@ -74,8 +74,19 @@
   loads:
     - {source: [[1, 1]], delta: [[1, 1, 1]]}
 
+- name: a-view-has-the-types-that-its-table-has-now
+  engines: [sqlserver]
+  needs: altering a column under a view
+  target: [Id int NOT NULL, Name nvarchar(3)]
+  primaryKey: [Id]
+  setup: ["CREATE VIEW stg.Stale AS SELECT Id, Name FROM stg.T", ALTER TABLE stg.T ALTER COLUMN Name nvarchar(9)]
+  definition: {source: stg.Stale}
+  loads:
+    - {source: [[1, abc], [2, abcdef]], delta: [[1, 1, abc]], counts: {rejected: 1}}
+
 - name: a-view-with-hints-of-its-own
   engines: [sqlserver]
+  needs: table hints
   target: [Id int NOT NULL]
   primaryKey: [Id]
   setup: [CREATE VIEW stg.Hinted AS SELECT Id FROM stg.T WITH (NOLOCK)]

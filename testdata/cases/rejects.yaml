@@ -1,4 +1,4 @@
-# Rule 7: a bad row does not stop the load, and never causes a delete.
+# A bad row does not stop the load, and never causes a delete.
 
 - name: max-rejects-is-the-most-allowed
   target: [Id int NOT NULL, Name nvarchar(9) NOT NULL]

@@ -1,4 +1,4 @@
-# Rule 11 and schema drift: what the worker creates, follows and refuses to touch.
+# Schema drift: what the worker creates, follows and refuses to touch.
 
 - name: a-missing-table-is-named
   target: [Id int NOT NULL]

@@ -140,6 +140,11 @@ SELECT __dw_action, COUNT_BIG(*) FROM #dw_diff GROUP BY __dw_action;
 SELECT COUNT_BIG(*)
 FROM [dbo].[T] AS t WITH (TABLOCK, HOLDLOCK);
 
+SELECT COUNT_BIG(*) FROM #dw_diff AS d
+WHERE CAST(d.[Doc] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2 IS NULL
+  OR CAST(d.[Note] AS nvarchar(max)) IS NULL
+  OR CAST(d.[Place] AS varbinary(max)) IS NULL;
+
 -- Store the batch
 
 DELETE FROM [etl].[dbo_T_Delta]

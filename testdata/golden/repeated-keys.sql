@@ -400,6 +400,9 @@ FROM (
 ) AS g
 ORDER BY g.[Voucher];
 
+SELECT COUNT_BIG(*) FROM #dw_diff AS d
+WHERE d.[Voucher] IS NULL;
+
 -- Store the batch
 
 DELETE FROM [etl].[dbo_T_Delta]

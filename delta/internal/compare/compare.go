@@ -50,7 +50,7 @@ type Comparison struct {
 
 // Run compares the source with the target.
 func (c *Comparison) Run(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{c.survey, c.sift, c.diff, c.count, c.checkCounts, c.guard, c.checkFit} {
+	for _, step := range []func(context.Context) error{c.survey, c.sift, c.diff, c.count, c.checkCounts, c.guard, c.checkFit, c.lookForNullKeys} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -119,6 +119,13 @@ func (c *Comparison) checkFit(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// lookForNullKeys comes last, since what it learns holds only for the differences.
+func (c *Comparison) lookForNullKeys(ctx context.Context) error {
+	nulls, err := c.number(ctx, c.Plan.CountNullKeys())
+	c.Plan.NoNullKeys = nulls == 0
+	return err
 }
 
 // refuse notes the first reason not to apply the differences. The comparison

@@ -32,6 +32,7 @@ func (s *suite) atomic(t *testing.T) {
 		f.loadAll(run, jobs...)
 		again, err := f.worker.Load(f.Context(), run, jobs...)
 		f.must(err)
+		equal(f, "the number of outcomes", len(again), len(jobs))
 		for _, outcome := range again {
 			equal(f, outcome.Result.Table, outcome.Result.Outcome, events.OutcomeAlreadyApplied)
 		}

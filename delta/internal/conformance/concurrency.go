@@ -15,7 +15,7 @@ import (
 	"github.com/deltaworker/deltaworker/events"
 )
 
-// concurrency tests rule 13: locks, time-outs, and others who write meanwhile.
+// concurrency tests locks, time-outs, and others who write meanwhile.
 func (s *suite) concurrency(t *testing.T) {
 	s.test(t, "loads-at-once-take-turns", loadsTakeTurns)
 	s.test(t, "a-held-target-is-busy", heldTargetIsBusy)
@@ -217,9 +217,11 @@ func sourceIsSeenInOneState(f *fixture) {
 		}
 		return err
 	})
+	retries := 0
 	for range loads {
 		outcomes, err := f.worker.Load(f.Context(), newRun(), f.job("source: stg.Moving"))
-		if delta.Passing(err) {
+		if delta.Passing(err) && retries < loads-1 { // At least one must get through.
+			retries++
 			continue
 		}
 		f.must(err)

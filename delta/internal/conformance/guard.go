@@ -8,7 +8,7 @@ import (
 	"github.com/deltaworker/deltaworker/events"
 )
 
-// guard tests rule 9. Name stands in for a company where a scope is needed.
+// guard tests the delete guard. Name stands in for a company where a scope is needed.
 func (s *suite) guard(t *testing.T) {
 	hundred := numbered(1, 100, "a")
 	const trips = -1

@@ -8,7 +8,7 @@ import (
 	"github.com/deltaworker/deltaworker/delta/deltatest"
 )
 
-// history tests rule 10, pruning, and the adoption of a DeltaTable.
+// history tests batch numbers, pruning, and the adoption of a DeltaTable.
 func (s *suite) history(t *testing.T) {
 	s.test(t, "the-delta-table-has-the-promised-columns", deltaTableShape)
 	s.test(t, "the-batch-date-is-now-in-utc", batchDateIsUTC)

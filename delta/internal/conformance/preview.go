@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/deltaworker/deltaworker/delta"
-	"github.com/deltaworker/deltaworker/delta/deltatest"
 	"github.com/deltaworker/deltaworker/events"
 )
 
@@ -46,28 +45,10 @@ func (s *suite) preview(t *testing.T) {
 			}
 			preview, err := f.worker.Preview(f.Context(), f.job(fields), 0)
 			f.must(err)
-			f.runScript(strings.Replace(preview.Script, "\nROLLBACK", "\nCOMMIT", 1))
+			f.db.RunScript(f, strings.Replace(preview.Script, "\nROLLBACK", "\nCOMMIT", 1))
 			f.has("SELECT * FROM dbo.T", numbered(2, 3, "b")...)
 			f.count(deltaTable, int(preview.Counts.Delta))
 		})
-	}
-}
-
-// runScript runs a script on one connection, as sqlcmd, psql or sqlite3 would.
-func (f *fixture) runScript(script string) {
-	f.Helper()
-	conn, err := f.db.SQL.Conn(f.Context())
-	f.must(err)
-	defer func() { f.must(conn.Close()) }()
-	batches := []string{script}
-	if f.db.Engine == deltatest.SQLServer {
-		batches = strings.Split(script, "\nGO\n")
-	}
-	for _, batch := range batches {
-		if _, err := conn.ExecContext(f.Context(), batch); err != nil {
-			_, _ = conn.ExecContext(f.Context(), "ROLLBACK")
-			f.Fatalf("%v\nin: %s", err, batch)
-		}
 	}
 }
 

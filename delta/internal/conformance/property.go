@@ -17,8 +17,10 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the model test")
 	seedCount = flag.Uint64("seeds", 0, "how many seeds the model test tries; 0 for a number that is quick on the engine")
 
-	quickSeeds = map[string]uint64{deltatest.SQLite: 150, deltatest.Postgres: 40, deltatest.SQLServer: 20}
+	quickSeeds = map[string]uint64{deltatest.SQLite: 150, deltatest.Postgres: 40}
 )
+
+const fewestSeeds = 20
 
 // The columns of a random table, by position.
 const (
@@ -44,7 +46,7 @@ var values = [][]string{
 func (s *suite) model(t *testing.T) {
 	count := *seedCount
 	if count == 0 {
-		count = quickSeeds[s.db.Engine]
+		count = max(quickSeeds[s.db.Engine], fewestSeeds)
 	}
 	if s.db.Engine == deltatest.Postgres {
 		s.db.Exec(t, "CREATE COLLATION IF NOT EXISTS public.any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")

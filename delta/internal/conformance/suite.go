@@ -12,13 +12,10 @@ import (
 	"github.com/deltaworker/deltaworker/delta/deltatest"
 )
 
-// Opener opens the engine under test on a database's URL.
-type Opener func(url string) (delta.Engine, error)
-
 // Run runs the whole suite on one of deltatest's engines.
-func Run(t *testing.T, engine string, open Opener) {
+func Run(t *testing.T, engine string) {
 	t.Helper()
-	s := newSuite(t, engine, open)
+	s := newSuite(t, engine)
 	t.Run("cases", s.cases)
 	t.Run("model", s.model)
 	t.Run("types", s.types)
@@ -39,15 +36,14 @@ func Run(t *testing.T, engine string, open Opener) {
 type suite struct {
 	db        deltatest.Database
 	babelfish bool
-	open      Opener
 	worker    *delta.Database
 	// own are the worker's tables; logs are those of them that start empty.
 	own, logs []string
 }
 
-func newSuite(t *testing.T, engine string, open Opener) *suite {
+func newSuite(t *testing.T, engine string) *suite {
 	t.Helper()
-	s := &suite{db: deltatest.New(t, engine), open: open}
+	s := &suite{db: deltatest.New(t, engine)}
 	s.babelfish = s.db.Babelfish(t)
 	s.worker = s.newWorker(t, delta.Options{})
 	if err := s.worker.Migrate(t.Context()); err != nil {
@@ -64,7 +60,7 @@ func newSuite(t *testing.T, engine string, open Opener) *suite {
 
 func (s *suite) newWorker(t *testing.T, options delta.Options) *delta.Database {
 	t.Helper()
-	engine, err := s.open(s.db.URL)
+	engine, err := s.db.Connect(s.db.URL, "")
 	if err != nil {
 		t.Fatalf("open the engine: %v", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/deltaworker/deltaworker/delta"
 	"github.com/deltaworker/deltaworker/events"
 )
 
@@ -13,7 +12,6 @@ import (
 type typeFile struct {
 	Types       []typeCase   `yaml:"types"`
 	Conversions []conversion `yaml:"conversions"`
-	Refused     []typeCase   `yaml:"refused"`
 }
 
 type typeCase struct {
@@ -34,7 +32,7 @@ type conversion struct {
 	Needs   string            `yaml:"needs"`
 }
 
-// types tests rules 1 and 2 for every column type, and rule 7 for conversions.
+// types tests that every column type is compared exactly, and what conversions reject.
 func (s *suite) types(t *testing.T) {
 	file := readYAML[typeFile](t, "../../testdata/types/"+s.db.Engine+".yaml")
 	for _, c := range file.Types {
@@ -42,13 +40,6 @@ func (s *suite) types(t *testing.T) {
 	}
 	for _, c := range file.Conversions {
 		s.test(t, c.From+" to "+c.To, c.run)
-	}
-	for _, c := range file.Refused {
-		s.test(t, c.Type+" is refused", func(f *fixture) {
-			f.needsMicrosoft(c.Needs)
-			f.createPair(c.Type, c.Type)
-			f.mentions("the error", delta.Explain(f.refused(events.CodeInvalidDefinition, f.job(""))).Message, c.Type)
-		})
 	}
 }
 

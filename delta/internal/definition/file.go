@@ -108,7 +108,7 @@ func (r *reader) file(root value) (File, error) {
 }
 
 func misplaced(key string) string {
-	if nearest := Nearest(key, []string{"connections", "tables"}); nearest != "" {
+	if nearest := closest(key, []string{"connections", "tables"}); nearest != "" {
 		return Suggest(key, []string{nearest})
 	}
 	return "a file has only connections and tables; indent a table's name under tables:, and its fields under its name"

@@ -9,9 +9,9 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the known word that word is most likely a slip for, or "" if
+// closest returns the known word that word is most likely a slip for, or "" if
 // none is near. Case, spaces, _ and - count for nothing.
-func Nearest(word string, known []string) string {
+func closest(word string, known []string) string {
 	word = squeeze(word)
 	length := utf8.RuneCountInString(word)
 	if length == 0 || length > 2*maxNameLength {
@@ -40,7 +40,7 @@ func Nearest(word string, known []string) string {
 // else a list of them.
 func Suggest(word string, known []string) string {
 	const longestList = 30
-	switch nearest := Nearest(word, known); {
+	switch nearest := closest(word, known); {
 	case nearest != "":
 		return fmt.Sprintf("did you mean %q?", nearest)
 	case len(known) == 0:

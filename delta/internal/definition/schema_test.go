@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,7 +16,10 @@ import (
 
 const schemaPath = "../../../events/schemas/tables.schema.json"
 
-type schemaField struct{ Default, Maximum json.RawMessage }
+type schemaField struct {
+	Default json.RawMessage
+	Maximum *int
+}
 
 func schemaFields(t *testing.T, of string) map[string]schemaField {
 	t.Helper()
@@ -52,18 +56,18 @@ func TestSchemaHasTheDecodersDefaultsAndLimits(t *testing.T) {
 	want := Default("t")
 	want.Source, want.Target = "stg.T", "dbo.T"
 	for name, field := range schemaFields(t, "table") {
-		with := func(value json.RawMessage, suffix string) (Table, error) {
-			return FromJSON("t", withFields(`"`+name+`": `+string(value)+suffix), Origin{})
+		with := func(value string) (Table, error) {
+			return FromJSON("t", withFields(`"`+name+`": `+value), Origin{})
 		}
 		if field.Default != nil {
-			if got, err := with(field.Default, ""); err != nil || !cmp.Equal(want, got) {
+			if got, err := with(string(field.Default)); err != nil || !cmp.Equal(want, got) {
 				t.Errorf("%s: %s is not the default: %v", name, field.Default, err)
 			}
 		}
 		if field.Maximum != nil {
-			_, atLimit := with(field.Maximum, "")
-			if _, over := with(field.Maximum, ".5"); atLimit != nil || over == nil {
-				t.Errorf("%s: %s is not the limit: %v", name, field.Maximum, atLimit)
+			_, atLimit := with(strconv.Itoa(*field.Maximum))
+			if _, over := with(strconv.Itoa(*field.Maximum + 1)); atLimit != nil || over == nil {
+				t.Errorf("%s: %d is not the limit: %v", name, *field.Maximum, atLimit)
 			}
 		}
 	}

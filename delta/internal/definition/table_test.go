@@ -138,14 +138,14 @@ func TestRows(t *testing.T) {
 	}
 }
 
-func TestNearest(t *testing.T) {
+func TestClosest(t *testing.T) {
 	known := []string{"CustomerID", "Name", "keys", "Id"}
 	for word, want := range map[string]string{
 		"customer_id": "CustomerID", "CustmerID": "CustomerID", "Customer": "CustomerID", "kyes": "keys", "ID": "Id",
 		"Amount": "", "x": "", "": "",
 	} {
-		if got := Nearest(word, known); got != want {
-			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
+		if got := closest(word, known); got != want {
+			t.Errorf("closest(%q) = %q, want %q", word, got, want)
 		}
 	}
 }

@@ -177,7 +177,7 @@ func (f fields[T]) readOne(into *T, e entry) {
 }
 
 func (e entry) unknown(known []string) {
-	nearest := Nearest(e.key, known)
+	nearest := closest(e.key, known)
 	switch {
 	case e.secret && (nearest == "" || !plainName.MatchString(e.key)), strings.HasSuffix(e.key, ")"):
 		e.fail("unknown field; put quotes around a value that has a comma, or %s", Suggest("", known))

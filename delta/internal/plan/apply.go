@@ -45,7 +45,7 @@ func (p *Plan) Misfits() map[*Column]engine.SQL {
 		if p.Definition.BeforeImage {
 			condition += "\nOR " + is("d", Update) + " AND " + lost("d."+oldColumn(i))
 		}
-		queries[c] = p.Count(p.Differences()) + " AS d\nWHERE " + condition
+		queries[c] = p.Count(p.differences()) + " AS d\nWHERE " + condition
 	}
 	return queries
 }
@@ -134,7 +134,7 @@ func (p *Plan) update(assignments []engine.SQL, actions ...Action) engine.SQL {
 	return engine.Fill(p.grammar.Update, engine.Slots{
 		"table":       p.dialect.Table(p.Target.Name),
 		"assignments": list(assignments),
-		"changes":     p.ref(p.Differences()),
+		"changes":     p.ref(p.differences()),
 		"match":       engine.And(p.sameKey("t", "d"), is("d", actions...)),
 	})
 }
@@ -165,7 +165,7 @@ func (p *Plan) insertInto(t *engine.Table, names []string, row []engine.SQL, con
 			SELECT
 			  {row}
 			FROM {diff} AS d
-			{where}`, engine.Slots{"row": list(row), "diff": p.ref(p.Differences()), "where": engine.Where(condition)}),
+			{where}`, engine.Slots{"row": list(row), "diff": p.ref(p.differences()), "where": engine.Where(condition)}),
 	}
 	for _, name := range names {
 		if c := t.Column(name); c.Identity {

@@ -34,7 +34,7 @@ func (p *Plan) Scope(found Found) (Fill, bool) {
 // findDeletes adds the target rows that have lost their key.
 func (p *Plan) findDeletes(found Found) engine.SQL {
 	// Not NOT EXISTS, for which SQLite would search the source once for each row.
-	return p.insert(p.Differences(), `
+	return p.insert(p.differences(), `
 		SELECT
 		  {columns}
 		FROM (
@@ -67,7 +67,7 @@ func (p *Plan) CountDeletable() engine.SQL {
 
 // HoldRejected takes back the deletes of keys that have a rejected row.
 func (p *Plan) HoldRejected(copyRejects bool) []engine.SQL {
-	diff := p.Differences()
+	diff := p.differences()
 	statements := with(p.deleteWork(diff, is("w", Delete), exists(p.ref(p.aside()), "a", p.sameKey("a", "w"))))
 	if copyRejects {
 		statements = append(statements, p.deleteWork(diff, is("w", Delete), p.listedIn(p.OddKeys(), p.Keys, "w")))
@@ -78,7 +78,7 @@ func (p *Plan) HoldRejected(copyRejects bool) []engine.SQL {
 // SuspendDeletes takes back every delete. A group cannot be half replaced, so
 // the rows that were to replace one go too.
 func (p *Plan) SuspendDeletes() []engine.SQL {
-	diff := p.Differences()
+	diff := p.differences()
 	return with(
 		p.deleteWork(diff, is("w", Insert), exists(p.ref(diff), "d", is("d", Replace), p.sameKey("d", "w"))),
 		p.deleteWork(diff, is("w", Delete, Replace)),

@@ -33,9 +33,9 @@ func (p *Plan) keepsOld() bool { return p.Definition.BeforeImage || p.found.Prev
 
 func oldColumn(place int) engine.SQL { return "__dw_old" + engine.Int(place+1) }
 
-// Differences is the work table of differences: the row, its action, and if
+// differences is the work table of differences: the row, its action, and if
 // they are wanted, the values that an update replaces.
-func (p *Plan) Differences() *engine.Table {
+func (p *Plan) differences() *engine.Table {
 	own := []engine.Column{p.ownColumn("__dw_action", "int")}
 	for i, c := range p.Columns {
 		if p.keepsOld() {
@@ -54,9 +54,18 @@ func (p *Plan) noOld() []engine.SQL {
 }
 
 // Searchable readies the differences for the statements that follow.
-func (p *Plan) Searchable() engine.SQL { return p.searchable(p.Differences(), p.joined) }
+func (p *Plan) Searchable() engine.SQL { return p.searchable(p.differences(), p.joined) }
+
+// CountNullKeys selects the number of differences with NULL in their key. It is empty if none can have.
+func (p *Plan) CountNullKeys() engine.SQL {
+	nulls := each(p.keys("d", only(p.joined, p.mayBeNull)), func(key engine.SQL) engine.SQL { return key + " IS NULL" })
+	if len(nulls) == 0 {
+		return ""
+	}
+	return p.Count(p.differences()) + " AS d\nWHERE " + engine.Join(nulls, "\n  OR ")
+}
 
 // Actions selects each action and its number of rows.
 func (p *Plan) Actions() engine.SQL {
-	return "SELECT __dw_action, " + p.count("*") + " FROM " + p.ref(p.Differences()) + " GROUP BY __dw_action"
+	return "SELECT __dw_action, " + p.count("*") + " FROM " + p.ref(p.differences()) + " GROUP BY __dw_action"
 }

@@ -61,12 +61,16 @@ func (p *Plan) match(columns []*Column, a, b []engine.SQL) engine.SQL {
 	conditions := make([]engine.SQL, len(columns))
 	for i, c := range columns {
 		conditions[i] = a[i] + " = " + b[i]
-		// A stand-in for a key is also NULL where the target's value does not fit its own type.
-		if c.target.Nullable || len(p.Keys) == 0 && c.listed.Type != "" {
+		if p.mayBeNull(c) && !p.NoNullKeys {
 			conditions[i] = p.dialect.MatchNull(a[i], b[i], p.keyType(c))
 		}
 	}
 	return engine.And(conditions...)
+}
+
+// mayBeNull is also true of a stand-in for a key, where the target's value may not fit its own type.
+func (p *Plan) mayBeNull(c *Column) bool {
+	return c.target.Nullable || len(p.Keys) == 0 && c.listed.Type != ""
 }
 
 // sameKey is the condition that the rows that go by two aliases have one key.

@@ -62,7 +62,7 @@ func (p *Plan) scopeCutsGroups() bool {
 
 // DiffGroups fills the differences with both sides of each changed group.
 func (p *Plan) DiffGroups(found Found) Fill {
-	diff := p.Differences()
+	diff := p.differences()
 	side := func(alias, from engine.SQL, action Action) engine.SQL {
 		return p.insert(diff, `
 			SELECT
@@ -96,7 +96,7 @@ func (p *Plan) keysWith(actions ...Action) engine.SQL {
 		SELECT DISTINCT {keys}
 		FROM {diff} AS d
 		WHERE {actions}`, engine.Slots{
-		"keys": list(named(p.keys("d", p.joined), p.joined)), "diff": p.ref(p.Differences()), "actions": is("d", actions...),
+		"keys": list(named(p.keys("d", p.joined), p.joined)), "diff": p.ref(p.differences()), "actions": is("d", actions...),
 	})
 }
 
@@ -107,7 +107,7 @@ func (p *Plan) ReplacedOutsideScope(limit int) engine.SQL {
 		return ""
 	}
 	outside := engine.And(is("d", Replace), "NOT "+p.listedIn(p.scope(), p.within, "d"))
-	return p.someKeys(limit, p.ref(p.Differences())+" AS d", "d", outside, "")
+	return p.someKeys(limit, p.ref(p.differences())+" AS d", "d", outside, "")
 }
 
 // Joined lists the columns that rows are matched by.

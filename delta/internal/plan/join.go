@@ -56,7 +56,7 @@ func (p *Plan) targetRows() engine.SQL {
 
 // Diff finds the differences where no key repeats.
 func (p *Plan) Diff(found Found) Fill {
-	diff, source := p.Differences(), p.usable(found)
+	diff, source := p.differences(), p.usable(found)
 	switch {
 	case !p.Definition.Deletes:
 		return p.fill(diff, p.insertDiff(p.join(source, false)))
@@ -82,7 +82,7 @@ func (p *Plan) FindsEveryDelete() bool { return p.Definition.Deletes && len(p.wi
 // RedoOddKeys mends a [Plan.Diff] that ran before the odd keys' rows were set aside.
 func (p *Plan) RedoOddKeys() []engine.SQL {
 	return with(
-		p.deleteWork(p.Differences(), p.listedIn(p.OddKeys(), p.Keys, "w")),
+		p.deleteWork(p.differences(), p.listedIn(p.OddKeys(), p.Keys, "w")),
 		p.insertDiff(p.join(subquery("{kept}", engine.Slots{"kept": p.keptRows()})+" AS s", false)),
 	)
 }
@@ -93,7 +93,7 @@ func (p *Plan) CountNewKeys() engine.SQL {
 }
 
 func (p *Plan) insertDiff(row []engine.SQL, from engine.SQL) engine.SQL {
-	return p.insert(p.Differences(), `
+	return p.insert(p.differences(), `
 		SELECT
 		  {columns}
 		{from}`, engine.Slots{"columns": list(row), "from": from})
@@ -102,7 +102,7 @@ func (p *Plan) insertDiff(row []engine.SQL, from engine.SQL) engine.SQL {
 // selectIntoDiff makes the work table as it fills it. The casts give it the types that
 // [Plan.Create] would, since tempdb knows neither alias types nor XML schemas.
 func (p *Plan) selectIntoDiff(row []engine.SQL, from engine.SQL) engine.SQL {
-	diff := p.Differences()
+	diff := p.differences()
 	for i, c := range diff.Columns {
 		row[i] = engine.Cast(row[i], c.Type.Declared) + " AS " + p.dialect.Quote(c.Name)
 	}

@@ -87,6 +87,10 @@ type Plan struct {
 	// SourceUnique and TargetUnique are true when an index rules out repeats.
 	SourceUnique, TargetUnique bool
 
+	// NoNullKeys is set once [Plan.CountNullKeys] has found none. The statements
+	// that apply the differences then match by plain equality, which an index can serve.
+	NoNullKeys bool
+
 	joined     []*Column // the keys, or without any, the compared columns
 	newest     *Column
 	within     []*Column

@@ -15,7 +15,7 @@ func (p *Plan) ChangesByColumn() engine.SQL {
 		SELECT
 		  {counts}
 		FROM {diff} AS d
-		WHERE {updates}`, engine.Slots{"counts": list(counts), "diff": p.ref(p.Differences()), "updates": is("d", Update)})
+		WHERE {updates}`, engine.Slots{"counts": list(counts), "diff": p.ref(p.differences()), "updates": is("d", Update)})
 }
 
 // Samples selects the first differences with some actions: the row, then its
@@ -33,6 +33,6 @@ func (p *Plan) Samples(limit int, actions ...Action) (engine.SQL, []engine.Type)
 		FROM {diff} AS d
 		WHERE {actions}
 		ORDER BY {keys}`, engine.Slots{
-		"columns": list(row, old), "diff": p.ref(p.Differences()), "actions": is("d", actions...), "keys": list(p.keys("d", p.joined)),
+		"columns": list(row, old), "diff": p.ref(p.differences()), "actions": is("d", actions...), "keys": list(p.keys("d", p.joined)),
 	}), append(types, types...)
 }

@@ -136,10 +136,13 @@ func (t *tables) restore() {
 	t.expect("the restored target", t.before)
 }
 
-// tidy gives a table the statistics, and the freedom from dead rows, of one that has stood a while.
+// tidy gives a table the statistics, and the freedom from dead rows and unwritten pages, of one that has stood a while.
 func (t *tables) tidy(table string) {
 	if statement := t.on("UPDATE STATISTICS ", "VACUUM ANALYZE ", ""); statement != "" && !t.babelfish {
 		t.db.Exec(t, statement+table)
+	}
+	if t.db.Engine == deltatest.Postgres {
+		t.db.Exec(t, "CHECKPOINT") // or the next load would pay for writing out what came before it
 	}
 }
 
