@@ -297,7 +297,7 @@ END;
 DELETE t
 FROM [dbo].[T] AS t
 JOIN (
-  SELECT DISTINCT d.[Code] AS [Code]
+  SELECT d.[Code] AS [Code]
   FROM #dw_diff AS d
   WHERE d.__dw_action = 4
 ) AS d

@@ -303,7 +303,7 @@ END;
 DELETE t
 FROM [dbo].[T] AS t
 JOIN (
-  SELECT DISTINCT d.[Id] AS [Id]
+  SELECT d.[Id] AS [Id]
   FROM #dw_diff AS d
   WHERE d.__dw_action = 4
 ) AS d

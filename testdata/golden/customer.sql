@@ -419,7 +419,7 @@ END;
 DELETE t
 FROM [dbo].[T] AS t
 JOIN (
-  SELECT DISTINCT d.[CustomerID] AS [CustomerID]
+  SELECT d.[CustomerID] AS [CustomerID]
   FROM #dw_diff AS d
   WHERE d.__dw_action = 4
 ) AS d

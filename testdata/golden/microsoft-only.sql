@@ -407,7 +407,7 @@ END;
 DELETE t
 FROM [dbo].[T] AS t
 JOIN (
-  SELECT DISTINCT d.[Node] AS [Node]
+  SELECT d.[Node] AS [Node]
   FROM #dw_diff AS d
   WHERE d.__dw_action = 4
 ) AS d

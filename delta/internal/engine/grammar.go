@@ -18,7 +18,7 @@ type Grammar struct {
 	// Steady follows a table's alias to keep the table in one state until the
 	// commit; Consistent, for the one statement.
 	Steady, Consistent SQL
-	// JoinsByLookup is set where a join looks each row up on its own. The source is
+	// JoinsByLookup is set where a join looks each row up on its own. A narrow source is
 	// then sorted first, so that the lookups go through the target in order, and
 	// a second statement finds the deletes for less than a FULL JOIN would.
 	JoinsByLookup bool

@@ -118,7 +118,7 @@ func (p *Plan) NotInserted() engine.SQL {
 	})
 }
 
-// Update writes every mapped column of the updated and revived rows.
+// Update writes every mapped column of the updated and revived rows. It is empty if no column can change.
 func (p *Plan) Update() engine.SQL {
 	// A key that cannot have changed is left out: to assign it costs SQL Server a
 	// check of every foreign key that points at it.
@@ -126,6 +126,9 @@ func (p *Plan) Update() engine.SQL {
 	assignments := each(written, func(c *Column) engine.SQL { return c.quoted + " = " + c.of("d") })
 	if p.softDelete != nil {
 		assignments = append(assignments, p.dialect.Quote(p.softDelete.Name)+" = "+p.alive())
+	}
+	if len(assignments) == 0 {
+		return ""
 	}
 	return p.update(assignments, Update, Revive)
 }

@@ -92,11 +92,15 @@ func (p *Plan) DiffGroups(found Found) Fill {
 
 // keysWith is the distinct keys of the differences with some actions, for FROM.
 func (p *Plan) keysWith(actions ...Action) engine.SQL {
+	verb := engine.SQL("SELECT DISTINCT")
+	if p.TargetUnique && !slices.Contains(actions, Insert) { // The rest come from the target, where no key repeats.
+		verb = "SELECT"
+	}
 	return subquery(`
-		SELECT DISTINCT {keys}
+		{select} {keys}
 		FROM {diff} AS d
 		WHERE {actions}`, engine.Slots{
-		"keys": list(named(p.keys("d", p.joined), p.joined)), "diff": p.ref(p.differences()), "actions": is("d", actions...),
+		"select": verb, "keys": list(named(p.keys("d", p.joined), p.joined)), "diff": p.ref(p.differences()), "actions": is("d", actions...),
 	})
 }
 

@@ -49,7 +49,10 @@ func (p *Plan) roundsNewest() bool {
 }
 
 // sortsSource is true when the source is put in the order of its keys before it is joined.
-func (p *Plan) sortsSource() bool { return p.grammar.JoinsByLookup && len(p.Keys) > 0 }
+func (p *Plan) sortsSource() bool {
+	const widestSorted = 16 // To sort more columns costs more than the scattered lookups do.
+	return p.grammar.JoinsByLookup && len(p.Keys) > 0 && len(p.Columns) <= widestSorted
+}
 
 // snapshot returns the work table that the source is copied to, or nil if it is
 // read in place. A view may be slow or give other rows each time, and
