@@ -53,13 +53,20 @@ var grammar = engine.Grammar{
 		  {assignments}
 		FROM {changes} AS d
 		WHERE {match}`,
+	// A DELETE with a subquery would keep every row's id in memory. The rows that an
+	// INSERT hands to a trigger wait on disk, and foreign keys are checked at its end.
 	Delete: `
-		DELETE FROM {table}
-		WHERE ({locator}) IN (
-		  SELECT {locatorOfT}
-		  FROM {keys} AS d
-		  JOIN {table} AS t
-		    ON {match})`,
+		CREATE VIEW temp.dw_lost ({locator}) AS SELECT {locator} FROM {table};
+		CREATE TRIGGER temp.dw_delete INSTEAD OF INSERT ON dw_lost
+		BEGIN
+		  DELETE FROM {table} WHERE ({locator}) = ({locatorOfNew});
+		END;
+		INSERT INTO temp.dw_lost
+		SELECT {locatorOfT}
+		FROM {keys} AS d
+		JOIN {table} AS t
+		  ON {match};
+		DROP VIEW temp.dw_lost`,
 	Insert: `
 		INSERT OR ABORT INTO {table} (
 		  {columns})

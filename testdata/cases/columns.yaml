@@ -305,6 +305,13 @@
     - {source: [[2, 1], [3, 2], [4, null]], error: constraint, message: [cascade]}
     - {source: [[4, null]], delta: [[4, 1, null], [4, 2, 1], [4, 3, 2]], after: [[4, null]]}
 
+- name: rows-that-refer-to-each-other-are-deleted-together
+  target: [Id int NOT NULL PRIMARY KEY, Parent int REFERENCES dbo.T (Id)]
+  source: [Id int, Parent int]
+  rows: [[1, null], [2, 3], [3, 4], [4, 2]]
+  loads:
+    - {source: [[1, null]], delta: [[4, 2, 3], [4, 3, 4], [4, 4, 2]], after: [[1, null]]}
+
 - name: an-insert-that-a-trigger-drops-warns
   engines: [sqlite]
   target: [Id int NOT NULL]

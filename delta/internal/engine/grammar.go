@@ -52,7 +52,7 @@ type Grammar struct {
 	// Update sets {assignments} in {table} AS t from {changes} AS d on {match}.
 	Update SQL
 	// Delete removes the rows of {table} AS t that {keys} AS d has on {match}.
-	// It may use the table's {locator}, and that {locatorOfT}.
+	// It may use the table's {locator}, and that {locatorOfT} or {locatorOfNew}.
 	Delete SQL
 	// UpdateWork sets {assignments} in {table} AS w {where}; DeleteWork removes those rows.
 	UpdateWork, DeleteWork SQL

@@ -68,12 +68,16 @@ func (p *Plan) Delete(now time.Time, referrers []engine.ForeignKey, actions ...A
 	if len(locator) == 0 {
 		locator = with("_rowid_")
 	}
+	locatorOf := func(alias engine.SQL) engine.SQL {
+		return list(each(locator, func(x engine.SQL) engine.SQL { return alias + "." + x }))
+	}
 	return engine.Fill(p.grammar.Delete, engine.Slots{
-		"table":      p.dialect.Table(p.Target.Name),
-		"keys":       p.keysWith(actions...),
-		"match":      engine.And(conditions...),
-		"locator":    list(locator),
-		"locatorOfT": list(each(locator, func(x engine.SQL) engine.SQL { return "t." + x })),
+		"table":        p.dialect.Table(p.Target.Name),
+		"keys":         p.keysWith(actions...),
+		"match":        engine.And(conditions...),
+		"locator":      list(locator),
+		"locatorOfT":   locatorOf("t"),
+		"locatorOfNew": locatorOf("NEW"),
 	})
 }
 

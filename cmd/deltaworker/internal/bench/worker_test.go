@@ -24,7 +24,9 @@ type binary string
 func build(tb testing.TB) binary {
 	tb.Helper()
 	path := filepath.Join(tb.TempDir(), "deltaworker.exe")
-	if output, err := exec.CommandContext(tb.Context(), "go", "build", "-o", path, "../..").CombinedOutput(); err != nil { //nolint:gosec // Our own path.
+	cmd := exec.CommandContext(tb.Context(), "go", "build", "-o", path, "../..") //nolint:gosec // Our own path.
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")                              // as it is released
+	if output, err := cmd.CombinedOutput(); err != nil {
 		tb.Fatalf("build the worker: %v\n%s", err, output)
 	}
 	return binary(path)
