@@ -24,14 +24,14 @@ func TestStartUpWaitsForBothServers(t *testing.T) {
 	r.request("r", "a")
 
 	r.awaitLog("waiting for the database", 2)
-	equal(t, []string{"200 ok", "503 the database does not answer"}, []string{s.get("/healthz"), s.get("/readyz")})
+	equal(t, []string{s.get("/healthz"), s.get("/readyz")}, []string{"200 ok", "503 the database does not answer"})
 	database.SetDown(false)
 	r.awaitLog("waiting for RabbitMQ", 2)
-	equal(t, "503 not connected to the broker", s.get("/readyz"))
+	equal(t, s.get("/readyz"), "503 not connected to the broker")
 	broker.SetDown(false)
 	r.expect("a #1 has 2", "succeeded a:loaded")
 	r.awaitLog("taking requests", 1)
-	equal(t, "200 ok", s.get("/readyz"))
+	equal(t, s.get("/readyz"), "200 ok")
 }
 
 func TestRetriesRepeatOnlyWhatIsLeft(t *testing.T) {
@@ -47,7 +47,7 @@ func TestRetriesRepeatOnlyWhatIsLeft(t *testing.T) {
 	r.awaitLog("table will be retried", 3)
 	proxy.SetDown(false)
 	last := r.expect("b #1 has 2", "failed a:loaded unknown:failed b:loaded c:loaded")[0]
-	equal(t, first.Batch.RunID, last.Batch.RunID)
+	equal(t, last.Batch.RunID, first.Batch.RunID)
 	r.expectRunLog("a Succeeded", "unknown Failed", "c Succeeded", "b Succeeded")
 }
 
@@ -59,11 +59,11 @@ func TestTablesFailWhenTheDatabaseStaysDown(t *testing.T) {
 	proxy.SetDown(true)
 	r.request("r", "a", "b")
 	got := r.expect("a unavailable", "b unavailable", "failed a:failed b:failed")
-	equal(t, 0, got[0].Failure.RunLogID)
+	equal(t, got[0].Failure.RunLogID, 0)
 	contains(t, s.get("/metrics"), `deltaworker_retries_total{reason="fault"} 2`)
 	r.request("everything", "*")
 	r.expect("failed unavailable")
-	equal(t, 2, len(r.dead()))
+	equal(t, len(r.dead()), 2)
 }
 
 func TestLostAnswerToCommitAppliesOnce(t *testing.T) {
@@ -77,7 +77,7 @@ func TestLostAnswerToCommitAppliesOnce(t *testing.T) {
 	r.serve()
 	r.request("r", "a")
 	r.expect("a #1 has 2", "succeeded a:alreadyApplied")
-	equal(t, "1", r.db.Value(t, "SELECT COUNT(*) FROM etl.RunLog WHERE Status = 'Succeeded'"))
+	equal(t, r.db.Value(t, "SELECT COUNT(*) FROM etl.RunLog WHERE Status = 'Succeeded'"), "1")
 }
 
 func TestBusyTableStallsNoOtherAndUsesUpNoRetry(t *testing.T) {
@@ -122,7 +122,7 @@ func TestShutdownLetsALoadFinish(t *testing.T) {
 	rabbittest.Next(t, reached)
 	s.signal()
 	r.awaitLog("stopping", 1)
-	equal(t, "503 stopping", s.get("/readyz"))
+	equal(t, s.get("/readyz"), "503 stopping")
 	release()
 	s.stop()
 	r.expect("a #1 has 2", "succeeded a:loaded")
@@ -145,12 +145,12 @@ func TestShutdownRollsBackAfterTheGracePeriod(t *testing.T) {
 			s := r.serve()
 			rabbittest.Next(t, reached)
 			s.stop()
-			equal(t, "0", db.Value(t, "SELECT COUNT(*) FROM dbo.b"))
+			equal(t, db.Value(t, "SELECT COUNT(*) FROM dbo.b"), "0")
 		}
 		r.serve()
 		r.expect("a #1 has 2", "b #1 has 2", "succeeded a:loaded b:loaded")
 		r.expectRunLog("a Succeeded", "b Succeeded")
-		equal(t, false, strings.Contains(r.log.String(), "request was interrupted"))
+		equal(t, strings.Contains(r.log.String(), "request was interrupted"), false)
 	})
 }
 
@@ -190,10 +190,10 @@ func TestLateFileKeepsItsTimeThroughRetries(t *testing.T) {
 
 	completion, err := direct.Run(t.Context(), events.Request{Tables: []events.Table{{Name: "a", File: "tuesday.csv"}}}, nil)
 	must(t, err)
-	equal(t, events.StatusSucceeded, completion.Status)
+	equal(t, completion.Status, events.StatusSucceeded)
 	proxy.SetDown(false)
 	r.expect("succeeded a:superseded")
-	equal(t, "Tuesday", r.db.Value(t, "SELECT name FROM dbo.a"))
+	equal(t, r.db.Value(t, "SELECT name FROM dbo.a"), "Tuesday")
 }
 
 func TestLateFileKeepsItsTimeThroughACrash(t *testing.T) {
@@ -215,5 +215,5 @@ func TestLateFileKeepsItsTimeThroughACrash(t *testing.T) {
 	proxy.SetDown(false)
 	r.serve()
 	r.awaitLog("outcome=superseded", 1)
-	equal(t, "Tuesday", r.db.Value(t, "SELECT name FROM dbo.a"))
+	equal(t, r.db.Value(t, "SELECT name FROM dbo.a"), "Tuesday")
 }

@@ -55,7 +55,7 @@ func TestSpansContinueTheRequestsTrace(t *testing.T) {
 	names := map[string]string{traceParent[36:52]: "requester"}
 	var got []string
 	for _, span := range recorder.Started() {
-		equal(t, traceParent[3:35], span.SpanContext().TraceID().String())
+		equal(t, span.SpanContext().TraceID().String(), traceParent[3:35])
 		names[span.SpanContext().SpanID().String()] = span.Name()
 		text := names[span.Parent().SpanID().String()] + " > " + span.Name()
 		if span.Status().Code == codes.Error {
@@ -63,10 +63,10 @@ func TestSpansContinueTheRequestsTrace(t *testing.T) {
 		}
 		got = append(got, text)
 	}
-	equal(t, []string{
+	equal(t, slices.Compact(got), []string{
 		"requester > request failed",
 		"request > load a", "load a > prepare", "load a > compare", "load a > apply",
 		"request > load b failed", "load b > prepare", "load b > compare failed",
-	}, slices.Compact(got))
-	equal(t, "request", names[last.Trace.Parent[36:52]])
+	})
+	equal(t, names[last.Trace.Parent[36:52]], "request")
 }

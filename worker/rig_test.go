@@ -235,7 +235,7 @@ func (r *rig) expectRunLog(want ...string) {
 	for _, row := range r.db.Rows(r.t, "SELECT TableName, Status FROM etl.RunLog ORDER BY RunLogId") {
 		got = append(got, strings.Join(row, " "))
 	}
-	equal(r.t, want, got)
+	equal(r.t, got, want)
 }
 
 func (r *rig) dead() []publish.DeadRequest {
@@ -273,7 +273,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func equal[Value any](t *testing.T, want, got Value) {
+func equal[Value any](t *testing.T, got, want Value) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)

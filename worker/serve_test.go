@@ -46,20 +46,20 @@ func TestRequestChangesATableAndASubscriberReadsTheChange(t *testing.T) {
 		r.send(binary)
 		got := r.expect("a #2 has 3", "succeeded a:loaded")
 		batch := got[0].Batch
-		equal(t, events.Counts{Source: 2, Inserted: 1, Updated: 1, Deleted: 1, Delta: 3}, batch.Counts)
-		equal(t, db.Value(t, "SELECT RunLogId FROM etl.RunLog WHERE RunId = 'second' AND Pipeline = 'erp'"), fmt.Sprint(batch.RunLogID))
-		equal(t, []string{traceParent, traceParent}, []string{got[0].Trace.Parent, got[1].Trace.Parent})
-		equal(t, []deltatest.Row{{"2", "Bob"}, {"3", "Cy"}}, db.Rows(t, "SELECT id, name FROM dbo.a"))
+		equal(t, batch.Counts, events.Counts{Source: 2, Inserted: 1, Updated: 1, Deleted: 1, Delta: 3})
+		equal(t, fmt.Sprint(batch.RunLogID), db.Value(t, "SELECT RunLogId FROM etl.RunLog WHERE RunId = 'second' AND Pipeline = 'erp'"))
+		equal(t, []string{got[0].Trace.Parent, got[1].Trace.Parent}, []string{traceParent, traceParent})
+		equal(t, db.Rows(t, "SELECT id, name FROM dbo.a"), []deltatest.Row{{"2", "Bob"}, {"3", "Cy"}})
 		rows, err := r.read(batch)
 		must(t, err)
-		equal(t, []string{"4 1 Ada", "2 2 Bob", "1 3 Cy"}, rows)
+		equal(t, rows, []string{"4 1 Ada", "2 2 Bob", "1 3 Cy"})
 
 		r.send(binary)
 		r.expect("succeeded a:alreadyApplied")
 
 		reply, err := r.client.RequestAndWait(t.Context(), request("third", "a"))
 		must(t, err)
-		equal(t, r.expect("a #3 has 0", "succeeded a:loaded")[1], reply)
+		equal(t, reply, r.expect("a #3 has 0", "succeeded a:loaded")[1])
 		r.expectRunLog("a Succeeded", "a Succeeded", "a Succeeded")
 	})
 }
@@ -103,7 +103,7 @@ func TestRefusedRequestsGoToTheDeadQueueWithTheReason(t *testing.T) {
 		completion := r.expect("failed invalid_request")[0].Completion
 		dead := r.dead()[i]
 		contains(t, dead.Reason, c.reason)
-		equal(t, []string{completion.RunID, "invalid_request"}, []string{dead.RunID, string(dead.Code)})
+		equal(t, []string{dead.RunID, string(dead.Code)}, []string{completion.RunID, "invalid_request"})
 	}
 	r.request("after", "a")
 	r.expect("a #1 has 2", "succeeded a:loaded")
@@ -115,14 +115,14 @@ func TestFailedTableStopsNoOtherAndCanBeRetriedFromTheDeadQueue(t *testing.T) {
 	r.serve()
 	r.request("r", "a", "b", "c")
 	got := r.expect("a #1 has 2", "b duplicate_key", "c #1 has 2", "failed a:loaded b:failed c:loaded")
-	equal(t, r.db.Value(t, "SELECT RunLogId FROM etl.RunLog WHERE Status = 'Failed'"), fmt.Sprint(got[1].Failure.RunLogID))
+	equal(t, fmt.Sprint(got[1].Failure.RunLogID), r.db.Value(t, "SELECT RunLogId FROM etl.RunLog WHERE Status = 'Failed'"))
 
 	r.db.Exec(t, "DELETE FROM stg.b WHERE name = 'Bob'")
 	retried, err := r.client.RetryDead(t.Context(), func(dead publish.DeadRequest) bool { return strings.HasPrefix(dead.Reason, "table b: ") })
 	must(t, err)
-	equal(t, 1, len(retried))
+	equal(t, len(retried), 1)
 	r.expect("b #1 has 2", "succeeded a:alreadyApplied b:loaded c:alreadyApplied")
-	equal(t, 0, len(r.dead()))
+	equal(t, len(r.dead()), 0)
 }
 
 func TestAtomicRequestFailsAsAWhole(t *testing.T) {
@@ -130,7 +130,7 @@ func TestAtomicRequestFailsAsAWhole(t *testing.T) {
 	r.serve()
 	r.send(amqp.Publishing{Body: []byte(`{"atomic": true, "tables": ["a", {"name": "b", "expectRows": 3}]}`)})
 	r.expect("a source_incomplete", "b source_incomplete", "failed a:failed b:failed")
-	equal(t, "0", r.db.Value(t, "SELECT COUNT(*) FROM dbo.a"))
+	equal(t, r.db.Value(t, "SELECT COUNT(*) FROM dbo.a"), "0")
 	r.send(amqp.Publishing{Body: []byte(`{"atomic": true, "tables": ["b", "a"]}`)})
 	r.expect("b #1 has 2", "a #1 has 2", "succeeded b:loaded a:loaded")
 }
@@ -156,10 +156,10 @@ func TestSweepRelaysWhatRunHasLeft(t *testing.T) {
 		_, err := w.Run(t.Context(), request(runID, "a"), func(e events.Event) { shown = append(shown, e) })
 		must(t, err)
 	}
-	equal(t, "succeeded a:alreadyApplied", summary(shown[5]))
+	equal(t, summary(shown[5]), "succeeded a:alreadyApplied")
 	r.serve()
 	got := r.expect("a #1 has 2", "a #2 has 0")
-	equal(t, []string{got[0].ID, got[1].ID, got[0].ID}, []string{shown[0].ID, shown[2].ID, shown[4].ID})
+	equal(t, []string{shown[0].ID, shown[2].ID, shown[4].ID}, []string{got[0].ID, got[1].ID, got[0].ID})
 }
 
 func TestWorkerPrunesWhatHasExpired(t *testing.T) {
@@ -176,7 +176,7 @@ func TestWorkerPrunesWhatHasExpired(t *testing.T) {
 	r.serve()
 	for _, table := range pruned {
 		rabbittest.Until(t, table+" to be pruned", func() bool { return r.db.Value(t, "SELECT COUNT(*) FROM "+table) != "2" })
-		equal(t, "b", r.db.Value(t, "SELECT TableName FROM "+table))
+		equal(t, r.db.Value(t, "SELECT TableName FROM "+table), "b")
 	}
 }
 
@@ -198,9 +198,9 @@ func TestMemoryQueue(t *testing.T) {
 	s := r.serveOn(queue)
 	reply, err := queue.RequestAndWait(t.Context(), request("r", "a", "z"))
 	must(t, err)
-	equal(t, "failed a:loaded z:failed", summary(reply))
-	equal(t, 3, len(published))
-	equal(t, "a #1 has 2", rabbittest.Next(t, published))
+	equal(t, summary(reply), "failed a:loaded z:failed")
+	equal(t, len(published), 3)
+	equal(t, rabbittest.Next(t, published), "a #1 has 2")
 	s.stop()
 	if _, err := queue.RequestAndWait(t.Context(), request("r", "a")); err == nil {
 		t.Error("a stopped worker answered")

@@ -47,11 +47,11 @@ func TestFullSubscriberStopsNoLoad(t *testing.T) {
 			for range 5 {
 				got[summary(rabbittest.Next(t, received).Event)]++
 			}
-			equal(t, map[string]int{"a #1 has 2": 1, "unknown unknown_table": 1, "failed a:loaded unknown:failed": 1, "b #1 has 2": 1, "succeeded b:loaded": 1}, got)
+			equal(t, got, map[string]int{"a #1 has 2": 1, "unknown unknown_table": 1, "failed a:loaded unknown:failed": 1, "b #1 has 2": 1, "succeeded b:loaded": 1})
 			rabbittest.Until(t, "an empty outbox", func() bool {
 				return r.db.Value(t, "SELECT COUNT(*) FROM etl.Outbox WHERE SentAt IS NULL") == "0"
 			})
-			equal(t, 1, len(r.dead()))
+			equal(t, len(r.dead()), 1)
 			contains(t, s.get("/metrics"), `deltaworker_retries_total{reason="fault"} 0`)
 		})
 	}
@@ -91,17 +91,17 @@ func TestSubscriberClosesAGap(t *testing.T) {
 		}
 		must(t, publish.ReadGap(t.Context(), db.SQL, e, []string{"id"}, apply))
 		must(t, publish.ReadBatch(t.Context(), db.SQL, e.Batch, []string{"id"}, apply))
-		equal(t, []string{"1:3", "4:3", "1:4", "2:4"}, got)
+		equal(t, got, []string{"1:3", "4:3", "1:4", "2:4"})
 
 		gone := func() bool {
 			return errors.Is(publish.ReadGap(t.Context(), db.SQL, e, []string{"id"}, apply), publish.ErrBatchGone)
 		}
 		e.Gap.Rewound = true
-		equal(t, true, gone())
+		equal(t, gone(), true)
 		e.Gap.Rewound = false
 		for pruned := 1; pruned <= 3; pruned++ {
 			db.Exec(t, fmt.Sprintf("DELETE FROM %s WHERE __batchNo = %d", e.Batch.DeltaTable, pruned))
-			equal(t, pruned > 1, gone())
+			equal(t, gone(), pruned > 1)
 		}
 	})
 }

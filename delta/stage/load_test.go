@@ -105,10 +105,10 @@ func (db loader) refuses(t testing.TB, job delta.Job, code events.Code, parts ..
 
 func (db loader) holds(t testing.TB, query string, want ...deltatest.Row) {
 	t.Helper()
-	equal(t, want, db.Rows(t, query))
+	equal(t, db.Rows(t, query), want)
 }
 
-func equal[T any](t testing.TB, want, got T) {
+func equal[Value any](t testing.TB, got, want Value) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%.3000s", diff)
@@ -126,7 +126,7 @@ var peopleRows = []deltatest.Row{{"1", "Åse"}, {"2", "Bob"}, {"3", "Cy"}}
 func (db loader) createPeople(t *testing.T) {
 	t.Helper()
 	db.Create(t, "dbo.Person", "Id int NOT NULL PRIMARY KEY", "Name nvarchar(10)", "Paid decimal(9,2)")
-	equal(t, events.Counts{Source: 3, Inserted: 3, Delta: 3}, db.loads(t, csvJob(t, "Person", people)))
+	equal(t, db.loads(t, csvJob(t, "Person", people)), events.Counts{Source: 3, Inserted: 3, Delta: 3})
 }
 
 // manyPeople is enough rows for some to have reached the server before the last is read.
@@ -154,7 +154,7 @@ func testCopy(t *testing.T, db loader) {
 
 		// Another worker gets the locks.
 		other := newLoader(t, db.Database, db.batched, stage.Options{})
-		equal(t, events.Counts{Source: 3, Unchanged: 3}, other.loads(t, csvJob(t, "Person", people)))
+		equal(t, other.loads(t, csvJob(t, "Person", people)), events.Counts{Source: 3, Unchanged: 3})
 	})
 
 	t.Run("so does a cancelled copy", func(t *testing.T) {
@@ -165,20 +165,20 @@ func testCopy(t *testing.T, db loader) {
 			t.Errorf("got %v", err)
 		}
 		db.holds(t, namesStaged, peopleRows...)
-		equal(t, events.Counts{Source: 3, Unchanged: 3}, other.loads(t, csvJob(t, "Person", people)))
+		equal(t, other.loads(t, csvJob(t, "Person", people)), events.Counts{Source: 3, Unchanged: 3})
 	})
 
 	t.Run("a preview copies into a work table", func(t *testing.T) {
 		preview, err := db.worker.Preview(t.Context(), csvJob(t, "Person", manyPeople()), 0)
 		must(t, err)
-		equal(t, events.Counts{Source: 1400, Inserted: 1397, Updated: 3, Delta: 1400}, preview.Counts)
+		equal(t, preview.Counts, events.Counts{Source: 1400, Inserted: 1397, Updated: 3, Delta: 1400})
 		db.holds(t, namesStaged, peopleRows...)
 	})
 
 	t.Run("a rejected row is not deleted", func(t *testing.T) {
 		job := csvJob(t, "Person", "Id,Name,Paid\n1,Åse,1.5\n2,Robert,n/a\n4,Di,4.5\n")
 		job.Definition.Copy.MaxErrors = 1
-		equal(t, events.Counts{Source: 3, Inserted: 1, Deleted: 1, Unchanged: 1, Rejected: 1, Delta: 2}, db.loads(t, job))
+		equal(t, db.loads(t, job), events.Counts{Source: 3, Inserted: 1, Deleted: 1, Unchanged: 1, Rejected: 1, Delta: 2})
 		db.holds(t, namesInDbo, peopleRows[0], peopleRows[1], deltatest.Row{"4", "Di"})
 		contains(t, db.Value(t, "SELECT MAX(Reason) FROM etl.Reject WHERE Reason LIKE '%n/a%'"), "line 3")
 	})
@@ -188,7 +188,7 @@ func testCopy(t *testing.T, db loader) {
 			job := csvJob(t, "Person", "Id,Name,Paid\n1,Åse,1.5\n"+row+"\n")
 			job.Definition.Copy.MaxErrors = 1
 			result := db.load(t, job)
-			equal(t, &events.Counts{Source: 2, Unchanged: 1, Rejected: 1}, result.Counts)
+			equal(t, result.Counts, &events.Counts{Source: 2, Unchanged: 1, Rejected: 1})
 			contains(t, strings.Join(result.Warnings, "\n"), "delete")
 		}
 	})
@@ -209,7 +209,7 @@ func testCopy(t *testing.T, db loader) {
 
 	t.Run("a header under a title as wide as it", func(t *testing.T) {
 		result := db.load(t, csvJob(t, "Person", "People, paid, by name\n"+people))
-		equal(t, &events.Counts{Source: 3, Updated: 1, Unchanged: 2, Delta: 1}, result.Counts)
+		equal(t, result.Counts, &events.Counts{Source: 3, Updated: 1, Unchanged: 2, Delta: 1})
 	})
 }
 
@@ -227,8 +227,8 @@ func testOwnStaging(t *testing.T, db loader) {
 		job.Definition.Source, job.Definition.Copy.Map = source, map[string]string{"Odd": odd[1 : len(odd)-1]}
 		return db.load(t, job)
 	}
-	equal(t, nil, load("Id,Odd,Paid\n1,,1\n2,x,2\n").Error)
-	equal(t, nil, load("Id,Odd,Paid,Line\n1,,1,70\n2,x,2,80\n").Error)
+	equal(t, load("Id,Odd,Paid\n1,,1\n2,x,2\n").Error, nil)
+	equal(t, load("Id,Odd,Paid,Line\n1,,1,70\n2,x,2,80\n").Error, nil)
 	db.holds(t, "SELECT Id, "+odd+", Line FROM stg.Own", deltatest.Row{"1", null, "70"}, deltatest.Row{"2", "x", "80"})
 
 	db.Create(t, "stg.Nullable", "Id int", odd+" nvarchar(9) DEFAULT 'default'", "Paid int CHECK (Paid >= 0)")
@@ -239,7 +239,7 @@ func testOwnStaging(t *testing.T, db loader) {
 			t.Errorf("%s: got %#v, want a broken constraint", row, failure)
 		}
 	}
-	equal(t, nil, load("Id,Odd,Paid\n1,,1\n2,x,2\n").Error)
+	equal(t, load("Id,Odd,Paid\n1,,1\n2,x,2\n").Error, nil)
 	db.holds(t, "SELECT Id, "+odd+" FROM dbo.Own", deltatest.Row{"1", null}, deltatest.Row{"2", "x"})
 }
 

@@ -50,8 +50,8 @@ func testSP500(t *testing.T, db loader) {
 		job := creating(root)
 		job.Definition.Keys, job.File = []string{"Symbol"}, day.file
 		counts := db.loads(t, job)
-		equal(t, day.changes, [3]int64{counts.Inserted, counts.Updated, counts.Deleted})
-		equal(t, 503, counts.Source)
+		equal(t, [3]int64{counts.Inserted, counts.Updated, counts.Deleted}, day.changes)
+		equal(t, counts.Source, 503)
 	}
 
 	db.Create(t, "dbo.Added", "Symbol varchar(10) NOT NULL PRIMARY KEY", "DateAdded date")
@@ -60,13 +60,13 @@ func testSP500(t *testing.T, db loader) {
 	job.Definition.Copy.MaxErrors = 1
 	db.refuses(t, job, events.CodeBadFile, "line 418", `"2001?"`)
 	job.Definition.Copy.MaxErrors = 2
-	equal(t, events.Counts{Source: 503, Inserted: 501, Rejected: 2, Delta: 501}, db.loads(t, job))
+	equal(t, db.loads(t, job), events.Counts{Source: 503, Inserted: 501, Rejected: 2, Delta: 501})
 }
 
 func testCSVSpectrum(t *testing.T, db loader) {
 	files, err := filepath.Glob(filepath.Join(public(t, "csv-spectrum"), "*.csv"))
 	must(t, err)
-	equal(t, 11, len(files))
+	equal(t, len(files), 11)
 	for _, file := range files {
 		expected, err := os.ReadFile(strings.TrimSuffix(file, "csv") + "json")
 		must(t, err)
@@ -133,7 +133,7 @@ func testParquetTesting(t *testing.T, db loader) {
 	}
 
 	for name, rows := range map[string]int64{"byte_stream_split.zstd": 300, "int32_with_null_pages": 1000, "lz4_raw_compressed": 4} {
-		equal(t, rows, db.loads(t, creating(filepath.Join(root, name+".parquet"))).Inserted)
+		equal(t, db.loads(t, creating(filepath.Join(root, name+".parquet"))).Inserted, rows)
 	}
 	db.holds(t, "SELECT COUNT(int32_field) FROM dbo.t_int32_with_null_pages", deltatest.Row{"725"})
 
@@ -144,9 +144,9 @@ func testParquetTesting(t *testing.T, db loader) {
 	db.holds(t, "SELECT a FROM dbo.int96_from_spark", deltatest.Row{"2024-01-01 01:00:00"}, deltatest.Row{"2024-01-01 20:34:56.123456"},
 		deltatest.Row{"2024-12-30 23:00:00"}, deltatest.Row{"9999-12-31 03:00:00"}, deltatest.Row{null})
 
-	equal(t, 5, db.loads(t, into("datapage_v2.snappy", "a nvarchar(9)", "b int")).Inserted)
+	equal(t, db.loads(t, into("datapage_v2.snappy", "a nvarchar(9)", "b int")).Inserted, 5)
 	job = into("nested_lists.snappy", "b int")
-	equal(t, 3, db.loads(t, job).Inserted)
+	equal(t, db.loads(t, job).Inserted, 3)
 	db.Exec(t, "ALTER TABLE "+job.Definition.Target+" ADD a nvarchar(max)")
 	db.refuses(t, job, events.CodeBadFile, `"a" is nested`)
 }

@@ -150,7 +150,7 @@ func loadTypes(t *testing.T, db loader, table string, cases []typeCase) {
 	db.Create(t, "dbo."+table, columns...)
 	job := csvJob(t, table, header+"\n"+rows)
 	job.Definition.Copy.MaxErrors, job.Definition.Copy.Decimal = counts.Source, "."
-	equal(t, counts, db.loads(t, job))
+	equal(t, db.loads(t, job), counts)
 	for i, c := range cases {
 		t.Run(c.declared, func(t *testing.T) {
 			column := fmt.Sprint("V", i)
