@@ -73,15 +73,12 @@ func (*file) Describe(ctx context.Context, s engine.Session, name engine.Name) (
 	if err := readCollations(ctx, s, t); err != nil || t.View {
 		return t, err
 	}
-	if err := readIndexes(ctx, s, t); err != nil {
+	if err := readIndexes(ctx, s, t, withoutRowID); err != nil {
 		return nil, err
 	}
 	if len(primaryKey) == 1 && t.PrimaryKey() == nil { // an INTEGER PRIMARY KEY is the rowid, and needs no index
 		t.Indexes = append(t.Indexes, engine.Index{Columns: primaryKey, Unique: true, Primary: true})
 		t.Column(primaryKey[0]).Nullable = false
-	}
-	if withoutRowID {
-		t.Locator = primaryKey
 	}
 	return t, readReferrers(ctx, s, t)
 }
@@ -119,8 +116,8 @@ func readCollations(ctx context.Context, s engine.Session, t *engine.Table) erro
 		letters = append(letters, "'a'")
 	}
 	// Not a template, whose layout would reach into a name that has a line break.
-	query := "WITH trial AS MATERIALIZED (SELECT " + engine.Join(columns, ", ") + " FROM " + d.Table(t.Name) + " WHERE 0 UNION ALL SELECT " +
-		engine.Join(letters, ", ") + ") SELECT " + engine.Join(trials, ", ") + " FROM trial"
+	query := "WITH __dw_trial AS MATERIALIZED (SELECT " + engine.Join(columns, ", ") + " FROM " + d.Table(t.Name) + " WHERE 0 UNION ALL SELECT " +
+		engine.Join(letters, ", ") + ") SELECT " + engine.Join(trials, ", ") + " FROM __dw_trial"
 	return s.Query(query).Cells(ctx, make([]engine.Type, len(columns)), func(cells []engine.Cell) error {
 		for i, cell := range cells {
 			t.Columns[i].Type.Collation = cell.Text
@@ -129,7 +126,7 @@ func readCollations(ctx context.Context, s engine.Session, t *engine.Table) erro
 	})
 }
 
-func readIndexes(ctx context.Context, s engine.Session, t *engine.Table) error {
+func readIndexes(ctx context.Context, s engine.Session, t *engine.Table, withoutRowID bool) error {
 	err := s.Query(`
 		SELECT i.name, i."unique", i.origin = 'pk', COALESCE(k.name, ''), k.coll
 		FROM pragma_index_list(?1, 'main') AS i, pragma_index_xinfo(i.name, 'main') AS k
@@ -142,7 +139,9 @@ func readIndexes(ctx context.Context, s engine.Session, t *engine.Table) error {
 		if c := t.Column(name); c == nil || c.Type.Collation != "" && !strings.EqualFold(c.Type.Collation, collation) {
 			index.Unique = false
 		}
-		t.AddToIndex(index, name)
+		if t.AddToIndex(index, name); withoutRowID && index.Primary {
+			t.Locator = append(t.Locator, engine.Column{Name: name, Type: engine.Type{Collation: collation}})
+		}
 		return err
 	})
 	t.Indexes = slices.DeleteFunc(t.Indexes, func(x engine.Index) bool { return slices.Contains(x.Columns, "") })

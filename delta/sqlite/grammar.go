@@ -35,8 +35,9 @@ var grammar = engine.Grammar{
 
 	JoinsByLookup: true,
 
-	WorkPrefix: "temp.",
-	Searchable: "CREATE INDEX IF NOT EXISTS temp.{name}_keys ON {name} ({keys})",
+	// A temporary table hides a user's of the same name, so ours start with __dw_, which is reserved.
+	WorkPrefix: "temp.__",
+	Searchable: "CREATE INDEX IF NOT EXISTS temp.__{name}_keys ON __{name} ({keys})",
 
 	// SQLite cannot alter a column, only replace it.
 	RetypeColumn: `
@@ -56,17 +57,20 @@ var grammar = engine.Grammar{
 	// A DELETE with a subquery would keep every row's id in memory. The rows that an
 	// INSERT hands to a trigger wait on disk, and foreign keys are checked at its end.
 	Delete: `
-		CREATE VIEW temp.dw_lost ({locator}) AS SELECT {locator} FROM {table};
-		CREATE TRIGGER temp.dw_delete INSTEAD OF INSERT ON dw_lost
+		CREATE VIEW temp.__dw_lost ({parts}) AS SELECT {locator} FROM {table} AS t;
+		CREATE TRIGGER temp.__dw_delete INSTEAD OF INSERT ON __dw_lost
 		BEGIN
-		  DELETE FROM {table} WHERE ({locator}) = ({locatorOfNew});
+		  DELETE FROM {table}
+		  WHERE {located};
 		END;
-		INSERT INTO temp.dw_lost
-		SELECT {locatorOfT}
+		INSERT INTO temp.__dw_lost
+		SELECT {locator}
 		FROM {keys} AS d
 		JOIN {table} AS t
-		  ON {match};
-		DROP VIEW temp.dw_lost`,
+		  ON {match}
+		ORDER BY {locator};
+		DROP VIEW temp.__dw_lost`,
+	RowIDs: []string{"_rowid_", "rowid", "oid"},
 	Insert: `
 		INSERT OR ABORT INTO {table} (
 		  {columns})

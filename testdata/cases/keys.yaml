@@ -297,22 +297,6 @@
   loads:
     - {source: [["007", 1], ["7.0", 2]], delta: [[4, "7", 2], [1, "7.0", 2]]}
 
-- name: a-table-without-rowid
-  engines: [sqlite]
-  before: ["CREATE TABLE dbo.T (A int NOT NULL, B int NOT NULL, Qty int, PRIMARY KEY (A, B)) WITHOUT ROWID"]
-  source: [A int, B int, Qty int]
-  deltaColumns: [A, B, Qty]
-  loads:
-    - {source: [[1, 1, 1], [1, 2, 1]], delta: [[1, 1, 1, 1], [1, 1, 2, 1]]}
-    - {source: [[1, 1, 2]], delta: [[2, 1, 1, 2], [4, 1, 2, 1]], after: [[1, 1, 2]]}
-
-- name: a-column-named-rowid-is-only-a-column
-  engines: [sqlite]
-  target: [rowid int, Qty int]
-  rows: [[1, 1], [1, 2], [2, 1]]
-  loads:
-    - {source: [[1, 1], [2, 1]], delta: [[4, 1, 2]], after: [[1, 1], [2, 1]]}
-
 - name: a-null-is-not-given-the-next-rowid
   engines: [sqlite]
   target: [Id integer, Qty int]

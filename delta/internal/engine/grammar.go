@@ -52,8 +52,11 @@ type Grammar struct {
 	// Update sets {assignments} in {table} AS t from {changes} AS d on {match}.
 	Update SQL
 	// Delete removes the rows of {table} AS t that {keys} AS d has on {match}.
-	// It may use the table's {locator}, and that {locatorOfT} or {locatorOfNew}.
 	Delete SQL
+	// RowIDs, if set, are the names that a row's id goes by unless a column has taken them.
+	// Delete may then use the {locator} that identifies t, names for its {parts},
+	// and the condition that a row is {located} by a trigger's NEW, which has those parts.
+	RowIDs []string
 	// UpdateWork sets {assignments} in {table} AS w {where}; DeleteWork removes those rows.
 	UpdateWork, DeleteWork SQL
 	// Insert inserts {query} into {columns} of {table}; InsertIdentity, when an

@@ -27,8 +27,9 @@ type Table struct {
 	Indexes []Index
 	// Referrers are the foreign keys that point at this table.
 	Referrers []ForeignKey
-	// Locator is the columns that identify a row, on engines whose DELETE needs them.
-	Locator []string
+	// Locator is the columns that identify a row in place of a row id, each with
+	// the collation under which it does. See [Grammar.RowIDs].
+	Locator []Column
 }
 
 // Column is a column of a [Table].

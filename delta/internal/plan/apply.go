@@ -64,21 +64,9 @@ func (p *Plan) Delete(now time.Time, referrers []engine.ForeignKey, actions ...A
 	for _, key := range referrers {
 		conditions = append(conditions, "NOT "+exists(p.dialect.Table(key.Child), "c", p.refers(key)...))
 	}
-	locator := engine.QuoteAll(p.dialect, p.Target.Locator)
-	if len(locator) == 0 {
-		locator = with("_rowid_")
-	}
-	locatorOf := func(alias engine.SQL) engine.SQL {
-		return list(each(locator, func(x engine.SQL) engine.SQL { return alias + "." + x }))
-	}
-	return engine.Fill(p.grammar.Delete, engine.Slots{
-		"table":        p.dialect.Table(p.Target.Name),
-		"keys":         p.keysWith(actions...),
-		"match":        engine.And(conditions...),
-		"locator":      list(locator),
-		"locatorOfT":   locatorOf("t"),
-		"locatorOfNew": locatorOf("NEW"),
-	})
+	slots := p.locatorSlots()
+	slots["table"], slots["keys"], slots["match"] = p.dialect.Table(p.Target.Name), p.keysWith(actions...), engine.And(conditions...)
+	return engine.Fill(p.grammar.Delete, slots)
 }
 
 // refers lists the conditions under which the child row c points at the target row t.

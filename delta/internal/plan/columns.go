@@ -149,10 +149,11 @@ func (p *Plan) checkUsable(t *engine.Table, c engine.Column) error {
 }
 
 func isReserved(name string) bool {
-	lower := strings.ToLower(name)
-	return strings.HasPrefix(lower, OldPrefix) || strings.HasPrefix(lower, "__dw_") ||
+	return strings.HasPrefix(strings.ToLower(name), OldPrefix) || isWorkName(name) ||
 		definition.Find([]string{RowState, BatchNo, BatchDate}, name) >= 0
 }
+
+func isWorkName(name string) bool { return strings.HasPrefix(strings.ToLower(name), "__dw_") }
 
 func (p *Plan) noSuchColumn(field, name string, t *engine.Table) error {
 	return p.Definition.Invalid(field, "%s has no column %s; %s", t.Name, definition.Quote(name), definition.Suggest(name, t.ColumnNames()))

@@ -29,6 +29,9 @@ func NamesOf(def *definition.Table, d engine.Dialect, defaultSchema, ownSchema s
 		if name.Schema == "" {
 			name.Schema = defaultSchema
 		}
+		if name.Schema == "" && isWorkName(name.Table) && failed == nil {
+			failed = def.Invalid(field, "%s starts as the names of the worker's temporary tables do, which could hide it; rename it", name)
+		}
 		return name
 	}
 	target := parse("target", def.Target)
@@ -120,6 +123,7 @@ func New(in Input) (*Plan, error) {
 		p.planTarget,
 		p.mapColumns,
 		p.assignRoles,
+		p.chooseLocator,
 		p.chooseCopied,
 		p.planDelta,
 	} {

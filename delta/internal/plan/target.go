@@ -88,7 +88,6 @@ func (p *Plan) createTarget() error {
 		return nil
 	}
 	p.Target.Indexes = []engine.Index{{Columns: keys, Unique: true, Primary: true}}
-	p.Target.Locator = keys
 	p.create(p.Target, "PRIMARY KEY ("+engine.List(engine.QuoteAll(p.dialect, keys)...)+")")
 	return nil
 }
