@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -56,9 +57,17 @@ func TestWrongPasswordEndsASubscription(t *testing.T) {
 	}
 }
 
+// withRequests is for a test that reads the queue while a client sends. If both
+// were to create it at once, RabbitMQ 3.10 would let one go on before it had started.
+func withRequests(t *testing.T) *rabbittest.Broker {
+	t.Helper()
+	b := rabbittest.New(t)
+	b.Do(t, b.Requests().Declare)
+	return b
+}
+
 func take(t *testing.T, b *rabbittest.Broker, queue rabbit.Queue) (d amqp.Delivery) {
 	t.Helper()
-	b.Do(t, queue.Declare)
 	rabbittest.Until(t, "a message in "+queue.Name, func() (found bool) {
 		b.Do(t, func(channel *amqp.Channel) (err error) {
 			d, found, err = channel.Get(queue.Name, true)
@@ -90,7 +99,7 @@ func TestRequestIsNotLostWithItsQueue(t *testing.T) {
 
 func TestWaitSurvivesALostConnection(t *testing.T) {
 	t.Parallel()
-	b := rabbittest.New(t)
+	b := withRequests(t)
 	proxy, options := rabbittest.NewProxy(t, b.Options.URL), b.Options
 	options.URL = proxy.URL
 	client, answer := rabbittest.Client(t, options), make(chan events.Event)
@@ -116,7 +125,7 @@ func TestWaitSurvivesALostConnection(t *testing.T) {
 
 func TestWaitEndsWithItsContext(t *testing.T) {
 	t.Parallel()
-	b := rabbittest.New(t)
+	b := withRequests(t)
 	client, ended := rabbittest.Client(t, b.Options), make(chan error)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
@@ -163,4 +172,18 @@ func TestListingLeavesTheDeadQueueAsItIs(t *testing.T) {
 	if d := take(t, b, b.Requests()); d.MessageId != "b" || d.Headers[rabbit.HeaderReason] != nil {
 		t.Errorf("queued %+v", d)
 	}
+}
+
+func TestDeadQueueIsListedWhileItIsCreated(t *testing.T) {
+	t.Parallel()
+	client := rabbittest.Client(t, rabbittest.New(t).Options)
+	var listers sync.WaitGroup
+	for range 8 {
+		listers.Go(func() {
+			if dead, err := client.Dead(t.Context()); err != nil || len(dead) > 0 {
+				t.Errorf("got %v, %v", dead, err)
+			}
+		})
+	}
+	listers.Wait()
 }

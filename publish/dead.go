@@ -3,10 +3,12 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/deltaworker/deltaworker/events"
@@ -42,18 +44,13 @@ func (c *Client) Dead(ctx context.Context) ([]DeadRequest, error) {
 // Each keeps its run id and its time, so the tables that succeeded are not
 // loaded twice, and its file does not overwrite a later one.
 func (c *Client) RetryDead(ctx context.Context, pick func(DeadRequest) bool) ([]DeadRequest, error) {
-	conn, err := c.broker.Dial(ctx, "dead queue")
+	hold, err := backoff.Retry(ctx, func() (deadHold, error) { return c.holdDead(ctx) }, backoff.WithBackOff(rabbit.Backoff()), backoff.WithMaxTries(5))
 	if err != nil {
 		return nil, err
 	}
-	// Closing puts back whatever has not been acked.
-	defer conn.Close()
-	deliveries, err := c.holdDead(ctx, conn)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", c.broker.Dead().Name, err)
-	}
+	defer hold.conn.Close()
 	var retried []DeadRequest
-	for _, d := range deliveries {
+	for _, d := range hold.deliveries {
 		dead := describe(d)
 		if !pick(dead) {
 			continue
@@ -69,26 +66,48 @@ func (c *Client) RetryDead(ctx context.Context, pick func(DeadRequest) bool) ([]
 	return retried, nil
 }
 
-// holdDead takes the whole queue before any is retried, so that one which dies
-// again is not met twice.
-func (c *Client) holdDead(ctx context.Context, conn *rabbit.Conn) (held []*amqp.Delivery, err error) {
+// deadHold is the whole dead queue, taken before any of it is retried so that a request
+// which dies again is not met twice. Closing the connection puts back whatever has not been acked.
+type deadHold struct {
+	conn       *rabbit.Conn
+	deliveries []*amqp.Delivery
+}
+
+// holdDead marks as permanent the errors that another try would not mend.
+func (c *Client) holdDead(ctx context.Context) (hold deadHold, err error) {
+	if hold.conn, err = c.broker.Dial(ctx, "dead queue"); err != nil {
+		return hold, backoff.Permanent(err)
+	}
+	if err = hold.take(ctx, c.broker.Dead()); err == nil {
+		return hold, nil
+	}
+	hold.conn.Close()
+	err = fmt.Errorf("read %s: %w", c.broker.Dead().Name, err)
+	// This is how RabbitMQ 3.10 answers for a queue that another connection is still creating.
+	if reply, ok := errors.AsType[*amqp.Error](err); ok && reply.Code == amqp.InternalError {
+		return hold, err
+	}
+	return hold, backoff.Permanent(err)
+}
+
+func (h *deadHold) take(ctx context.Context, queue rabbit.Queue) error {
 	var channel *amqp.Channel
-	err = conn.Bounded(ctx, func() error {
-		if channel, err = conn.Channel(); err != nil {
+	err := h.conn.Bounded(ctx, func() (err error) {
+		if channel, err = h.conn.Channel(); err != nil {
 			return err
 		}
-		return c.broker.Dead().Declare(channel)
+		return queue.Declare(channel)
 	})
 	for more := true; more && err == nil; {
-		err = conn.Bounded(ctx, func() (err error) {
+		err = h.conn.Bounded(ctx, func() (err error) {
 			var d amqp.Delivery
-			if d, more, err = channel.Get(c.broker.Dead().Name, false); more {
-				held = append(held, &d)
+			if d, more, err = channel.Get(queue.Name, false); more {
+				h.deliveries = append(h.deliveries, &d)
 			}
 			return err
 		})
 	}
-	return held, err
+	return err
 }
 
 func describe(d *amqp.Delivery) DeadRequest {
