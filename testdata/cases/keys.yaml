@@ -8,6 +8,17 @@
   loads:
     - {source: [[1, Ida]], delta: [[4, 1, Ada], [1, 1, Ida]], after: [[1, Ida]]}
 
+# Whole numbers, so that on every engine a row is its own key.
+- name: without-keys-lone-and-repeated-rows-change-side-by-side
+  target: [A int, B int]
+  rows: [[1, 1], [2, null], [3, 3], [4, 4], [4, 4], [5, 5], [5, 5], [6, 6], [6, 6]]
+  definition: {keys: []}
+  loads:
+    - source: [[1, 1], [3, 3], [3, 3], [4, 4], [6, 6], [6, 6], [null, 7], [8, 8], [8, 8]]
+      delta:
+        [[4, 2, null], [4, 3, 3], [1, 3, 3], [1, 3, 3], [4, 4, 4], [4, 4, 4], [1, 4, 4], [4, 5, 5], [4, 5, 5], [1, null, 7], [1, 8, 8], [1, 8, 8]]
+      after: [[1, 1], [3, 3], [3, 3], [4, 4], [6, 6], [6, 6], [null, 7], [8, 8], [8, 8]]
+
 - name: a-primary-key-that-the-source-lacks-is-no-key
   target: [Id int NOT NULL DEFAULT 7, Name nvarchar(50)]
   source: [Name nvarchar(50)]

@@ -9,10 +9,23 @@ import (
 // Where keys repeat, or there are none, rows cannot be paired. The unit is then
 // the group of rows with one key: if it differs at all, it is replaced whole.
 
-func (p *Plan) changedKeys() *engine.Table { return p.keyTable("changed", p.joined) }
+func (p *Plan) changedKeys() *engine.Table {
+	if p.rowIsKey() {
+		return p.keyTable("changed", p.joined, p.ownColumn("__dw_action", "int"))
+	}
+	return p.keyTable("changed", p.joined)
+}
+
+// rowIsKey is true when a group's key is the whole of its rows, as they are
+// stored. A group of one row then need not be looked up again.
+func (p *Plan) rowIsKey() bool {
+	return len(p.Keys) == 0 && slices.Equal(p.joined, p.Columns) && len(p.toCompare()) == 0 &&
+		!slices.ContainsFunc(p.Columns, func(c *Column) bool { return p.keyType(c) != c.target.Type })
+}
 
 // ChangedGroups collects the keys whose groups differ: those with a row that
-// does not occur equally often on both sides.
+// does not occur equally often on both sides. Where the row is the key, a group
+// of one row also gets its action.
 func (p *Plan) ChangedGroups(found Found) Fill {
 	side := func(alias, weight engine.SQL) (selected engine.SQL, grouped []engine.SQL) {
 		columns := named(p.keys(alias, p.joined), p.joined)
@@ -33,9 +46,15 @@ func (p *Plan) ChangedGroups(found Found) Fill {
 	if !p.scopeCutsGroups() {
 		inScope = p.deletable()
 	}
+	verb, selected := engine.SQL("SELECT DISTINCT"), values("u", p.joined)
+	if p.rowIsKey() {
+		verb, selected = "SELECT", append(selected, engine.Fill(
+			"CASE WHEN {rows} > 1 THEN NULL WHEN SUM(u.__dw_weight) > 0 THEN {insert} ELSE {delete} END",
+			engine.Slots{"rows": p.count("*"), "insert": engine.Int(Insert), "delete": engine.Int(Delete)}))
+	}
 	changed := p.changedKeys()
-	fill := p.insert(changed, `
-		SELECT DISTINCT {keys}
+	return p.fill(changed, p.insert(changed, `
+		{select} {keys}
 		FROM (
 		  SELECT
 		    {fromSource}
@@ -49,10 +68,27 @@ func (p *Plan) ChangedGroups(found Found) Fill {
 		GROUP BY
 		  {grouped}
 		HAVING SUM(u.__dw_weight) <> 0`, engine.Slots{
-		"keys": list(values("u", p.joined)), "fromSource": fromSource, "source": p.usable(found),
+		"select": verb, "keys": list(selected), "fromSource": fromSource, "source": p.usable(found),
 		"fromTarget": fromTarget, "target": p.targetRows(), "inScope": engine.Where(inScope...), "grouped": list(grouped),
-	})
-	return p.fill(changed, fill, p.searchable(changed, p.joined))
+	}))
+}
+
+// takeLoneRows moves the groups of one row from the changed keys to the differences.
+func (p *Plan) takeLoneRows() []engine.SQL {
+	if !p.rowIsKey() {
+		return nil
+	}
+	changed := p.changedKeys()
+	return with(
+		p.insert(p.differences(), `
+			SELECT
+			  {columns}
+			FROM {changed} AS k
+			WHERE {lone}`, engine.Slots{
+			"columns": list(values("k", p.Columns), with("k.__dw_action"), p.noOld()), "changed": p.ref(changed), "lone": is("k", Insert, Delete),
+		}),
+		p.deleteWork(changed, is("w", Insert, Delete)),
+	)
 }
 
 // scopeCutsGroups is true when one group can have rows both inside and outside deleteWithin.
@@ -74,7 +110,8 @@ func (p *Plan) DiffGroups(found Found) Fill {
 			"changed": p.listedIn(p.changedKeys(), p.joined, alias),
 		})
 	}
-	statements := with(
+	statements := append(p.takeLoneRows(),
+		p.searchable(p.changedKeys(), p.joined),
 		side("s", p.usable(found), Insert),
 		side("t", p.targetRows(), Delete),
 		p.Searchable(),
