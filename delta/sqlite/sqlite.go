@@ -130,7 +130,8 @@ func (f *file) beginWriting(ctx context.Context, tx *engine.Tx, wait time.Durati
 	}
 	tx.Unlock = func(ctx context.Context) error {
 		<-f.writer
-		return tx.Exec(ctx, "PRAGMA busy_timeout = "+patience)
+		// Loads take turns on the pool's connections, each of which would keep a full cache.
+		return tx.Exec(ctx, "PRAGMA shrink_memory; PRAGMA busy_timeout = "+patience)
 	}
 	// SQLite's own wait cannot be cancelled, so it is taken in short turns.
 	for {
