@@ -102,8 +102,9 @@ func (r *run) measure(tb testing.TB, engine, name string) {
 	case ledger:
 		turns = slices.Repeat(prepare("changed-0", smallRows).ledgerContestants(), quickRuns*r.repeats)
 	case tenfold:
-		around := slices.Repeat([]contestant{prepare("changed-1", r.rows).worker(r.program, tenth)}, (r.repeats+1)/2)
-		turns = slices.Concat(around, []contestant{prepare("changed-1", 10*r.rows).worker(r.program, worker)}, around)
+		// Repeated, though slow: a lone run would set a worker's first load, on tables just filled, against later ones.
+		small := prepare("changed-1", r.rows).worker(r.program, tenth)
+		turns = slices.Repeat([]contestant{small, prepare("changed-1", 10*r.rows).worker(r.program, worker), small}, r.repeats)
 	default:
 		t := prepare(name, r.rows)
 		round := append([]contestant{t.worker(r.program, worker)}, t.rivalsOf(r.program)...)
