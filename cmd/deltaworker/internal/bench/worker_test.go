@@ -56,6 +56,8 @@ type service struct {
 	received <-chan publish.Event
 	ended    chan struct{}
 	log      bytes.Buffer
+	// lastLoad is when its latest load ended.
+	lastLoad time.Time
 }
 
 // serve returns once the worker has answered a first request.
@@ -101,9 +103,22 @@ func (s *service) ask(table string) (events.Event, time.Duration) {
 	}
 }
 
+// load times a load on a connection that has loaded before, like a baseline's. The worker's connections expire
+// while its rivals take their turns, and a new Babelfish session spends seconds building its parser's tables.
+// So there, after a pause, an untimed load comes first.
 func (s *service) load() sample {
+	// Connections expire after 30 seconds, and the target has yet to be restored.
+	const pause = 15 * time.Second
+	if s.babelfish && time.Since(s.lastLoad) > pause {
+		s.restoreAndLoad()
+	}
+	return s.restoreAndLoad()
+}
+
+func (s *service) restoreAndLoad() sample {
 	s.restore()
 	e, took := s.ask("customer")
+	s.lastLoad = time.Now()
 	return sample{took: took, written: s.check(e), memory: peakMemory(s.pid)}
 }
 
